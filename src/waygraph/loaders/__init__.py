@@ -1,0 +1,1 @@
+"""Outside files to values, with a ledger of what was left out."""
