@@ -1,0 +1,85 @@
+"""The Cypher files that waygraph ships, and a user's own queries."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Any
+
+import neo4j.graph
+import neo4j.spatial
+import neo4j.time
+
+from waygraph.graph.store import Row, Store
+from waygraph.model.errors import InputError
+
+_DEFAULT = re.compile(r"^// :param (\w+) => (.+)$", re.MULTILINE)
+_NOT_CODE = re.compile(r"""//[^\n]*|/\*.*?\*/|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`[^`]*`""", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Query:
+    """Cypher text. Its opening comment describes it, and `// :param name => JSON` lines give defaults."""
+
+    name: str
+    text: str
+
+    @property
+    def description(self) -> str:
+        """The first sentence of the opening comment."""
+        return self.text.removeprefix("// ").splitlines()[0].partition(". ")[0].removesuffix(".") + "."
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        """The parameters that need not be given."""
+        try:
+            return {name: json.loads(value) for name, value in _DEFAULT.findall(self.text)}
+        except ValueError as error:
+            raise InputError(f"{self.name}: a `// :param` default is not JSON ({error}). Mend it.") from error
+
+    @property
+    def parameters(self) -> list[str]:
+        """Every parameter that the query uses."""
+        return list(dict.fromkeys(re.findall(r"\$(\w+)", _NOT_CODE.sub(" ", self.text))))
+
+
+def shipped_queries() -> dict[str, Query]:
+    """The shipped queries by name."""
+    folder = files("waygraph.graph").joinpath("cypher")
+    texts = {file.name.removesuffix(".cypher"): file.read_text(encoding="utf-8") for file in folder.iterdir()}
+    return {name: Query(name, texts[name]) for name in sorted(texts)}
+
+
+def run_shipped(store: Store, name: str, /, **parameters: Any) -> list[Row]:
+    """Run a shipped query."""
+    query = shipped_queries()[name]
+    return store.read(query.text, **query.defaults | parameters)
+
+
+def run_query(
+    store: Store, query: Query, parameters: Mapping[str, Any], *, write: bool
+) -> tuple[list[str], list[Row]]:
+    """Run any query, and return its columns and its rows as plain values."""
+    given = query.defaults | dict(parameters)
+    if missing := [name for name in query.parameters if name not in given]:
+        raise InputError(f"{query.name} needs the parameter {missing[0]}. Add --param {missing[0]}=VALUE.")
+    if unused := [name for name in parameters if name not in query.parameters]:
+        raise InputError(
+            f"{query.name} has no parameter {unused[0]}. It has: {', '.join(query.parameters) or 'none'}."
+        )
+    columns, rows = store.run_once(query.text, given, write=write)
+    return columns, [_plain(row) for row in rows]
+
+
+def _plain(value: Any) -> Any:
+    match value:
+        case neo4j.graph.Entity() | dict():
+            return {key: _plain(item) for key, item in value.items()}
+        case neo4j.graph.Path():
+            return [_plain(node) for node in value.nodes]
+        case neo4j.time.DateTime() | neo4j.time.Date() | neo4j.time.Time() | neo4j.time.Duration():
+            return value.iso_format()
+        case neo4j.spatial.Point() | list():
+            return [_plain(item) for item in value]
+    return value

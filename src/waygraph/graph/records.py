@@ -1,0 +1,229 @@
+"""Bulk writes and reads of the two shapes that data sets share.
+
+*Places* (junctions, stations) are found by `id`. *Records* (trips, paths, states) are numbered by `row`
+and may point at places.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from waygraph.graph.batches import READ_BATCH, WRITE_BATCH, in_batches
+from waygraph.graph.catalog import Dataset
+from waygraph.graph.columns import Parameters, Property, to_arrow, to_series
+from waygraph.graph.store import Row, Store
+from waygraph.model.arrays import Ids, Ints
+from waygraph.model.errors import DatasetError
+from waygraph.model.trips import zoned
+
+Lists = Callable[[slice], Mapping[str, list[Any]]]
+"""Further parameters of a batch, one item a row."""
+
+_RECORD_LABELS = {"trips": "Trip", "paths": "Path"}
+_LAST_ROW = 1 << 62
+_ANCHORS = """WITH COLLECT {
+    UNWIND $anchors AS anchor OPTIONAL MATCH (n) WHERE elementId(n) = anchor RETURN n } AS places"""
+
+
+def write_nodes(
+    store: Store,
+    label: str,
+    key: int,
+    table: pd.DataFrame,
+    properties: Sequence[Property],
+    *,
+    numbered: bool = False,
+    links: Mapping[str, Ints] | None = None,
+    anchors: Ids | None = None,
+    lists: Mapping[str, Callable[[slice], list[Any]]] | None = None,
+    batch: int = WRITE_BATCH,
+) -> Ids:
+    """Create a node for each row. Returns their element ids, unless they have `links`.
+
+    `links` gives, for each relationship type, the position among `anchors` (element ids) that each node
+    points at, or -1. `lists` gives list-valued properties.
+    """
+    links, lists = links or {}, lists or {}
+    values = Parameters(table, properties)
+    zone = next((str(table[item.name].dt.tz) for item in properties if item.kind == "time"), None)
+    entries = [
+        "waygraph_key: $key",
+        *(["row: $first + i"] * numbered),
+        *(item.written() for item in properties),
+    ]
+    entries += [f"{name}: ${name}[i]" for name in lists]
+
+    def write(rows: slice) -> list[str]:
+        parameters = values.lists(rows) | {name: make(rows) for name, make in lists.items()}
+        query = f"UNWIND range(0, $size - 1) AS i CREATE (x:{label} {{{', '.join(entries)}}})"
+        if anchors is not None:
+            parameters |= _anchored(anchors, {kind: ends[rows] for kind, ends in links.items()})
+            query = f"{_ANCHORS} {query} " + " ".join(
+                f"FOREACH (place IN places[${kind}[i]..${kind}[i] + 1] | CREATE (x)-[:{kind}]->(place))"
+                for kind in links
+            )
+        else:
+            query += " RETURN collect(elementId(x)) AS made"
+        made = store.write(
+            query, key=key, first=rows.start, size=rows.stop - rows.start, zone=zone, **parameters
+        )
+        return made[0]["made"] if made else []
+
+    return np.array(
+        list(chain.from_iterable(in_batches(f"Writing {label} nodes", len(table), batch, write))), object
+    )
+
+
+def write_relationships(
+    store: Store,
+    kind: str,
+    anchors: Ids,
+    ends: tuple[Ints, Ints],
+    entries: str,
+    lists: Lists,
+    **constants: Any,
+) -> None:
+    """Create a relationship for each pair of positions among `anchors`. `entries` sets item `i` of `lists`."""
+    query = f"""{_ANCHORS} UNWIND range(0, size($source) - 1) AS i
+        WITH i, places[$source[i]] AS a, places[$target[i]] AS b CREATE (a)-[:{kind} {{{entries}}}]->(b)"""
+
+    def write(rows: slice) -> None:
+        places = _anchored(anchors, {"source": ends[0][rows], "target": ends[1][rows]})
+        store.write(query, **places, **lists(rows), **constants)
+
+    in_batches(f"Writing {kind} relationships", len(ends[0]), WRITE_BATCH, write)
+
+
+def write_flows(store: Store, key: int, name: str, anchors: Ids, flows: pd.DataFrame) -> None:
+    """Create a `FLOW` for each row of `source`, `target` and `count`."""
+    counts = flows["count"].to_numpy()
+    counts = counts if (counts % 1).any() else counts.astype(np.int64)
+    ends = flows["source"].to_numpy(), flows["target"].to_numpy()
+    entries = "waygraph_key: $key, dataset: $name, count: $count[i]"
+    write_relationships(
+        store,
+        "FLOW",
+        anchors,
+        ends,
+        entries,
+        lambda rows: {"count": counts[rows].tolist()},
+        key=key,
+        name=name,
+    )
+
+
+def _anchored(anchors: Ids, ends: Mapping[str, Ints]) -> dict[str, list[Any]]:
+    """Only the anchors that a batch uses, and its ends as positions among those; past the last for -1."""
+    positions = np.stack(list(ends.values()))
+    used = np.unique(positions[positions >= 0])
+    local = np.where(positions >= 0, np.searchsorted(used, positions), len(used))
+    return {"anchors": anchors[used].tolist()} | dict(zip(ends, local.tolist(), strict=True))
+
+
+def find_anchors(store: Store, label: str, key: int, ids: Ids) -> Ids:
+    """The element id of each place."""
+    query = f"UNWIND $ids AS id MATCH (x:{label} {{waygraph_key: $key, id: id}}) RETURN collect(elementId(x)) AS found"
+    pages = in_batches(
+        f"Finding {label} nodes",
+        len(ids),
+        READ_BATCH,
+        lambda rows: store.read(query, key=key, ids=ids[rows].tolist()),
+    )
+    found = np.array([anchor for page in pages for anchor in page[0]["found"]], object)
+    if len(found) != len(ids):
+        raise DatasetError(
+            f"{len(ids) - len(found):,} {label} nodes have been deleted. Load their data set again."
+        )
+    return found
+
+
+def read_places(store: Store, label: str, key: int, properties: Sequence[Property]) -> pd.DataFrame:
+    """Every place of a data set."""
+    match = f"MATCH (x:{label} {{waygraph_key: $key}}) WHERE x.id IS NOT NULL"
+    return _table([_page(store, match, properties, {}, key=key)], properties)
+
+
+def read_records(
+    store: Store,
+    dataset: Dataset,
+    properties: Sequence[Property],
+    *,
+    rows: Ints | None = None,
+    extras: Mapping[str, str] | None = None,
+    expand: str = "",
+    batch: int = READ_BATCH,
+) -> tuple[pd.DataFrame, dict[str, list[list[Any]]]]:
+    """The records of a data set in order, or the given `rows` of them.
+
+    `extras` are further expressions, never null, over the record `x` and whatever `expand` matches. Their
+    values come back as one list a page.
+    """
+    label, key, count = _RECORD_LABELS[dataset.kind], dataset.key, dataset.count
+    node = f"(x:{label} {{waygraph_key: $key}})"
+
+    def read(part: slice) -> Row:
+        if rows is not None:
+            match = f"UNWIND $rows AS row MATCH {node} WHERE x.row = row {expand}"
+            return _page(store, match, properties, extras or {}, key=key, rows=rows[part].tolist())
+        match = f"MATCH {node} WHERE $first <= x.row < $end WITH x ORDER BY x.waygraph_key, x.row {expand}"
+        end = part.stop if part.stop < count else _LAST_ROW
+        return _page(store, match, properties, extras or {}, key=key, first=part.start, end=end)
+
+    pages = in_batches(f"Reading {label} nodes", count if rows is None else len(rows), batch, read, threads=3)
+    table = _table(pages, properties, dataset.details.get("zone", "UTC"))
+    return table, {name: [page[f"+{name}"] for page in pages] for name in extras or {}}
+
+
+def _page(
+    store: Store, match: str, properties: Sequence[Property], extras: Mapping[str, str], **parameters: Any
+) -> Row:
+    # `collect` skips nulls, which would shift a column; a list comprehension keeps them.
+    # Taking all of a node's properties at once is faster than asking for three of them.
+    holder = "properties(x)" if len(properties) > 2 else "x"
+    collected = [
+        f"collect({holder}) AS records",
+        *(f"collect({value}) AS `+{name}`" for name, value in extras.items()),
+    ]
+    columns = [
+        f"[r IN records | {value}] AS `{column}`"
+        for item in properties
+        for column, value in item.read("r").items()
+    ]
+    returned = ["size(records) AS `+`", *columns, *(f"`+{name}`" for name in extras)]
+    page = store.read(f"{match} WITH {', '.join(collected)} RETURN {', '.join(returned)}", **parameters)[0]
+    for item in properties:
+        for column in item.columns:
+            page[column] = to_arrow(page[column], item.kind, item.name)
+    return page
+
+
+def _table(pages: list[Row], properties: Sequence[Property], zone: str = "UTC") -> pd.DataFrame:
+    columns = {
+        column: to_series([page[column] for page in pages], item.kind)
+        for item in properties
+        for column in item.columns
+    }
+    table = pd.DataFrame(columns, index=range(sum(page["+"] for page in pages)), copy=False)
+    for item in properties:
+        if item.kind == "time":
+            table[item.name] = zoned(
+                table[item.name].to_numpy(np.int64, na_value=np.iinfo(np.int64).min), zone
+            )
+    return table
+
+
+def flatten(pages: list[list[Any]], what: str) -> tuple[pa.Array, Ints]:
+    """Pages of lists as one flat array, and the size of each list."""
+    try:
+        lists = pa.array(list(chain.from_iterable(pages)))
+        if not len(lists):
+            return pa.array([], pa.int64()), np.zeros(0, np.int64)
+        return lists.flatten(), lists.value_lengths().to_numpy()
+    except (pa.ArrowException, AttributeError) as error:
+        raise DatasetError(
+            f"{what} were edited and are no longer lists of one type. Load the data again."
+        ) from error
