@@ -1,0 +1,1 @@
+"""Values to tidy tables, with no I/O."""

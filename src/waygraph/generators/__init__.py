@@ -1,0 +1,1 @@
+"""Models that are fitted on values and sample new ones."""
