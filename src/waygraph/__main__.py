@@ -1,0 +1,5 @@
+"""`python -m waygraph`."""
+
+from waygraph.cli.main import main
+
+main()

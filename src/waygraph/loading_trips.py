@@ -1,0 +1,90 @@
+"""Load trips and their stations into the graph."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace as changed
+from pathlib import Path
+from typing import Any
+
+from waygraph.exporting import check_target, write_table
+from waygraph.graph import trip_io
+from waygraph.graph.catalog import Dataset, find_dataset, get_dataset
+from waygraph.graph.lifecycle import Entry, check_available
+from waygraph.graph.server import cache_folder
+from waygraph.graph.store import Store
+from waygraph.loaders.sources import find_files
+from waygraph.loaders.times import DateOrder
+from waygraph.loaders.trip_appending import append_trips
+from waygraph.loaders.trips import TRIP_SUFFIXES, TripLoad, read_trips
+from waygraph.loading import File, as_paths
+from waygraph.model.errors import InputError
+from waygraph.model.ledger import Ledger
+from waygraph.saving import provenance, save
+
+
+def load_trips(
+    store: Store,
+    name: str,
+    files: File | Iterable[File] = (),
+    *,
+    tz: str | None = None,
+    stations: File | None = None,
+    citibike: tuple[str, str] | None = None,
+    columns: Mapping[str, str] | None = None,
+    date_order: DateOrder | None = None,
+    rejects: File | None = None,
+    append: bool = False,
+    synthetic: bool = False,
+    replace: bool = False,
+) -> dict[str, Any]:
+    """Load operators' files, folders and zips, whose local times are in the zone `tz`. Returns what `show` would.
+
+    `citibike`, such as `("JC", "2016-2020")`, downloads the files. `stations` is a table or GBFS feed.
+    `columns` maps a field to a header that is not known. `rejects` is a CSV file to write the rows that
+    were left out to. With `append`, trips that the data set already has are not added again.
+    """
+    if append and replace:
+        raise InputError("Give --append or --replace, not both.")
+    if rejects is not None:
+        check_target(Path(rejects), (".csv",), replace=False)
+    base = get_dataset(store, name, "trips") if append and find_dataset(store, name) else None
+    check_available(store, name, replace=replace or append)
+    named = as_paths(files)
+    if citibike:
+        from waygraph.loaders.citibike import ZONE, download_citibike
+
+        named, tz = [*named, *download_citibike(*citibike, cache_folder() / "citibike")], tz or ZONE
+    tz = tz or (base.details["zone"] if base else None)
+    if tz is None:
+        raise InputError("Say which clock the trips' times are on, as with --tz America/New_York.")
+    found, listed = find_files(named, TRIP_SUFFIXES), as_paths(stations or [])
+    load = read_trips(found, tz=tz, stations=next(iter(listed), None), columns=columns, date_order=date_order)
+    options = {
+        "tz": load.trips.zone,
+        "columns": dict(columns or {}),
+        "date_order": date_order,
+        "citibike": citibike,
+    }
+    made = provenance(
+        "load trips", files=[*found, *filter(Path.is_file, listed)], options=options, synthetic=synthetic
+    )
+    if rejects is not None:
+        write_table(load.rejects(), Path(rejects))
+    entry = Entry(name, load.ledger, made, replace)
+    return save(store, entry, load.trips) if base is None else _append(store, base, entry, load)
+
+
+def _append(store: Store, base: Dataset, entry: Entry, load: TripLoad) -> dict[str, Any]:
+    """Write old and new together as a replacement, so that readers see all of the new trips or none."""
+    if entry.provenance["synthetic"] != base.synthetic:
+        raise InputError(
+            f"Observed and synthetic trips cannot share the data set {base.name!r}. Use another name."
+        )
+    trips, known = append_trips(trip_io.read_trips(store, base), load.trips)
+    load.ledger.drop("already in the data set", known.sum())
+    made = dict(entry.provenance, sources=[*base.provenance["sources"], *entry.provenance["sources"]])
+    ledger = Ledger.from_dict(base.ledger).plus(load.ledger)
+    return save(
+        store,
+        changed(entry, ledger=ledger, provenance=made, replace=True, groups=base.groups, extends=base),
+        trips,
+    )
