@@ -47,7 +47,8 @@ class Property:
         if self.kind == "point":
             first = f"point({{longitude: {first}, latitude: {second[0]}}})"
         elif self.kind == "time":
-            first = f"datetime({{epochMillis: {first}, timezone: $zone}})"
+            # Adding to a zoned `epoch` spares parsing the zone's name for every value.
+            first = f"CASE WHEN {first} IS NOT NULL THEN epoch + duration({{milliseconds: {first}}}) END"
         return f"`{self.name}`: {first}"
 
     def read(self, holder: str) -> dict[str, str]:
@@ -102,9 +103,10 @@ class Parameters:
 def _coded(column: "pd.Series[Any]", kind: Kind) -> tuple[np.ndarray, np.ndarray | None]:
     """Plain values; or, for text and columns with gaps, distinct Python objects and a code for each row."""
     if kind == "time":
-        return column.to_numpy("datetime64[ms]").view(np.int64), None
+        instants = column.to_numpy("datetime64[ms]").view(np.int64)
+        column = pd.Series(pd.arrays.IntegerArray(instants, column.isna().to_numpy()))
     if kind != "text" and not column.hasnans:
-        return column.to_numpy(), None
+        return column.to_numpy(np.int64 if kind == "time" else None), None
     codes, values = pd.factorize(column)
     return np.array([*(values.astype("str") if kind == "text" else values).tolist(), None], object), codes
 

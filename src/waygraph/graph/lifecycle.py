@@ -11,8 +11,10 @@ import socket
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
+from waygraph.graph.batches import WRITE_BATCH, in_batches
 from waygraph.graph.catalog import Dataset, Kind, check_name, find_dataset
 from waygraph.graph.processes import find_process, process_mark
 from waygraph.graph.schema import FORMAT, ensure_schema
@@ -22,18 +24,15 @@ from waygraph.model.ledger import Ledger
 from waygraph.model.progress import progress
 
 _ABANDONED_AFTER_HOURS = 24
+_RECORDS = ("Trip", "Path", "State")
 _MEMBERS = {
     "FLOW": "MATCH ()-[x:FLOW {waygraph_key: $key}]->()",
-    **{
-        label: f"MATCH (x:{label} {{waygraph_key: $key}}) WHERE x.row IS NOT NULL"
-        for label in ("Trip", "Path", "State")
-    },
+    **{label: f"MATCH (x:{label} {{waygraph_key: $key}}) WHERE x.row IS NOT NULL" for label in _RECORDS},
     **{
         label: f"MATCH (x:{label} {{waygraph_key: $key}}) WHERE x.id IS NOT NULL"
         for label in ("Station", "Junction")
     },
 }
-_DELETE_BATCH = 10_000
 
 
 @dataclass(frozen=True)
@@ -232,13 +231,25 @@ def _link(run: Run, start: int, kind: str, end: int) -> bool:
 
 
 def _purge(store: Store, key: int) -> None:
-    counts = {
-        match: store.read(f"{match} RETURN count(x) AS found", key=key)[0]["found"]
-        for match in _MEMBERS.values()
-    }
-    with progress("Deleting", sum(counts.values())) as advance:
-        for match in filter(counts.get, counts):
-            query = f"{match} WITH x LIMIT {_DELETE_BATCH} DETACH DELETE x RETURN count(*) AS deleted"
-            while deleted := store.write(query, key=key)[0]["deleted"]:
-                advance(deleted)
+    for label, match in _MEMBERS.items():
+        delete = partial(_delete, store, match, key)
+        if label in _RECORDS:  # numbered, so two writers can each take their own range
+            first, last = store.read(f"{match} RETURN [min(x.row), max(x.row)] AS span", key=key)[0]["span"]
+            if last is not None:
+                in_batches(f"Deleting {label} nodes", last - first + 1, WRITE_BATCH, partial(delete, first))
+        else:
+            with progress(f"Deleting {label}"):
+                while delete():
+                    pass
     store.write("MATCH (d:WaygraphDraft {waygraph_key: $key}) DELETE d", key=key)
+
+
+def _delete(store: Store, match: str, key: int, first: int = 0, rows: slice | None = None) -> int:
+    """Delete one batch: the given rows, counted from `first`, or else any."""
+    some = f"WITH x LIMIT {WRITE_BATCH}" if rows is None else "AND $start <= x.row < $stop"
+    span = {} if rows is None else {"start": first + rows.start, "stop": first + rows.stop}
+    return int(
+        store.write(f"{match} {some} DETACH DELETE x RETURN count(*) AS deleted", key=key, **span)[0][
+            "deleted"
+        ]
+    )

@@ -18,7 +18,7 @@ from waygraph.graph.columns import Parameters, Property, to_arrow, to_series
 from waygraph.graph.store import Row, Store
 from waygraph.model.arrays import Ids, Ints
 from waygraph.model.errors import DatasetError
-from waygraph.model.trips import zoned
+from waygraph.model.trips import NO_TIME, zoned
 
 Lists = Callable[[slice], Mapping[str, list[Any]]]
 """Further parameters of a batch, one item a row."""
@@ -49,7 +49,7 @@ def write_nodes(
     """
     links, lists = links or {}, lists or {}
     values = Parameters(table, properties)
-    zone = next((str(table[item.name].dt.tz) for item in properties if item.kind == "time"), None)
+    zone = next((str(table[item.name].dt.tz) for item in properties if item.kind == "time"), "UTC")
     entries = [
         "waygraph_key: $key",
         *(["row: $first + i"] * numbered),
@@ -59,13 +59,11 @@ def write_nodes(
 
     def write(rows: slice) -> list[str]:
         parameters = values.lists(rows) | {name: make(rows) for name, make in lists.items()}
-        query = f"UNWIND range(0, $size - 1) AS i CREATE (x:{label} {{{', '.join(entries)}}})"
+        query = f"""WITH *, datetime({{epochMillis: 0, timezone: $zone}}) AS epoch
+            UNWIND range(0, $size - 1) AS i CREATE (x:{label} {{{", ".join(entries)}}})"""
         if anchors is not None:
             parameters |= _anchored(anchors, {kind: ends[rows] for kind, ends in links.items()})
-            query = f"{_ANCHORS} {query} " + " ".join(
-                f"FOREACH (place IN places[${kind}[i]..${kind}[i] + 1] | CREATE (x)-[:{kind}]->(place))"
-                for kind in links
-            )
+            query = " ".join([_ANCHORS, query, *(_link(kind, ends[rows]) for kind, ends in links.items())])
         else:
             query += " RETURN collect(elementId(x)) AS made"
         made = store.write(
@@ -76,6 +74,12 @@ def write_nodes(
     return np.array(
         list(chain.from_iterable(in_batches(f"Writing {label} nodes", len(table), batch, write))), object
     )
+
+
+def _link(kind: str, ends: Ints) -> str:
+    if ends.min() >= 0:
+        return f"WITH *, places[${kind}[i]] AS {kind}_place CREATE (x)-[:{kind}]->({kind}_place)"
+    return f"FOREACH (place IN places[${kind}[i]..${kind}[i] + 1] | CREATE (x)-[:{kind}]->(place))"
 
 
 def write_relationships(
@@ -167,7 +171,7 @@ def read_records(
 
     def read(part: slice) -> Row:
         if rows is not None:
-            match = f"UNWIND $rows AS row MATCH {node} WHERE x.row = row {expand}"
+            match = f"MATCH {node} WHERE x.row IN $rows WITH x ORDER BY x.row {expand}"
             return _page(store, match, properties, extras or {}, key=key, rows=rows[part].tolist())
         match = f"MATCH {node} WHERE $first <= x.row < $end WITH x ORDER BY x.waygraph_key, x.row {expand}"
         end = part.stop if part.stop < count else _LAST_ROW
@@ -210,9 +214,7 @@ def _table(pages: list[Row], properties: Sequence[Property], zone: str = "UTC") 
     table = pd.DataFrame(columns, index=range(sum(page["+"] for page in pages)), copy=False)
     for item in properties:
         if item.kind == "time":
-            table[item.name] = zoned(
-                table[item.name].to_numpy(np.int64, na_value=np.iinfo(np.int64).min), zone
-            )
+            table[item.name] = zoned(table[item.name].to_numpy(np.int64, na_value=NO_TIME), zone)
     return table
 
 

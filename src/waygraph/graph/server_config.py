@@ -35,20 +35,17 @@ def machine_memory() -> int:
 def java_options(memory: int) -> list[str]:
     """JVM options for a machine with `memory` bytes: a quarter of it as heap, from 512 MiB to 8 GiB."""
     heap = os.environ.get("WAYGRAPH_HEAP") or f"{min(max(memory // 4 // _MIB, 512), 8192)}m"
-    opened = [
-        f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in ("java.nio", "java.io", "sun.nio.ch")
-    ]
-    trusting = [
-        "-XX:+UnlockExperimentalVMOptions",
-        "-XX:+TrustFinalNonStaticFields",
-    ]  # as Neo4j's own launcher
     return [
         f"-Xmx{heap}",
-        "-XX:+UseParallelGC",
         "-XX:+ExitOnOutOfMemoryError",
-        "-Dfile.encoding=UTF-8",
-        *opened,
-        *trusting,
+        "-XX:+UseParallelGC",  # loads and reads want throughput, not short pauses
+        *["-XX:+UseTransparentHugePages"] * psutil.LINUX,
+        "-XX:+UnlockExperimentalVMOptions",
+        "-XX:+TrustFinalNonStaticFields",
+        *(
+            f"--add-opens=java.base/{package}=ALL-UNNAMED"
+            for package in ("java.nio", "java.io", "sun.nio.ch")
+        ),
     ]
 
 

@@ -1,5 +1,6 @@
 """The one seam through which all Cypher runs. Values only ever travel as parameters."""
 
+import logging
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -20,6 +21,9 @@ Run = Callable[..., list[Row]]
 """Runs one query, given as text and keyword parameters, inside a transaction."""
 
 _RETRY_SECONDS = 15
+
+# Two writers meet in a deadlock now and then, and the driver retries. Without a handler it would say so on stderr.
+logging.getLogger("neo4j").addHandler(logging.NullHandler())
 
 
 @dataclass(frozen=True)

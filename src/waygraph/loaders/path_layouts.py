@@ -14,10 +14,11 @@ import pyarrow.compute as pc
 from waygraph.loaders.cells import labels, numbers
 from waygraph.loaders.sources import Source
 from waygraph.loaders.tables import RAGGED, Table, decode, find_header, header_key, parse_table, read_table
-from waygraph.loaders.times import NO_TIME, read_times
+from waygraph.loaders.times import read_times
 from waygraph.model.arrays import Ints, offsets_of
 from waygraph.model.errors import InputError
 from waygraph.model.ledger import Ledger
+from waygraph.model.trips import NO_TIME
 
 PATH_COLUMNS = {
     "nodes": ("nodes", "node_ids", "node_sequence"),

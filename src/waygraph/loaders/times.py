@@ -17,10 +17,9 @@ from waygraph.loaders.cells import distinct, tidy
 from waygraph.loaders.tables import Table
 from waygraph.model.arrays import Ints
 from waygraph.model.errors import InputError
+from waygraph.model.trips import NO_TIME
 
 DateOrder = Literal["dmy", "mdy"]
-NO_TIME = np.iinfo(np.int64).min
-"""A missing time among milliseconds; NumPy's NaT."""
 
 _DAY = 86_400_000
 _STAMP = (

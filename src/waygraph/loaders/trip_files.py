@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 from waygraph.loaders.cells import number_column, numbers, without_points
 from waygraph.loaders.sources import Source
 from waygraph.loaders.tables import Table, header_key, read_table
-from waygraph.loaders.times import NO_TIME, DateOrder, read_times, to_utc
+from waygraph.loaders.times import DateOrder, read_times, to_utc
 from waygraph.loaders.trip_layouts import with_columns
 from waygraph.model.arrays import Floats, Ints
 from waygraph.model.errors import InputError
-from waygraph.model.trips import ENDS
+from waygraph.model.trips import ENDS, NO_TIME
 
 _CLOCK_SLACK_SECONDS = 120
 _TIME_FIELDS = [f"{end}_{part}" for end in ENDS for part in ("date", "time")]

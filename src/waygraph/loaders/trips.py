@@ -14,7 +14,7 @@ from waygraph.loaders.cells import attribute_values, labels
 from waygraph.loaders.sources import find_sources
 from waygraph.loaders.stations import complete_stations, gather_stations, plausible_places, read_station_list
 from waygraph.loaders.tables import RAGGED, Aliases, header_key, read_table
-from waygraph.loaders.times import NO_TIME, DateOrder, time_zone
+from waygraph.loaders.times import DateOrder, time_zone
 from waygraph.loaders.trip_cleaning import REPEATED, repeated_rows, rider_ages, settle_repeated_hour
 from waygraph.loaders.trip_files import TripFile, read_trip_file
 from waygraph.loaders.trip_layouts import GENDERS, TRIP_COLUMNS, with_columns
@@ -22,7 +22,7 @@ from waygraph.model.arrays import Bools, offsets_of
 from waygraph.model.errors import InputError
 from waygraph.model.ledger import Ledger
 from waygraph.model.progress import progress
-from waygraph.model.trips import ENDS, Trips, zoned
+from waygraph.model.trips import ENDS, NO_TIME, Trips, zoned
 
 TRIP_SUFFIXES = (".csv", ".tsv", ".parquet")
 _MAX_READERS = 4

@@ -12,6 +12,8 @@ from waygraph.model.geometry import chord_metres, unit_vectors
 from waygraph.model.paths import Paths, with_ids
 
 ENDS = ("start", "end")
+NO_TIME = np.iinfo(np.int64).min
+"""A missing time among milliseconds; NumPy's NaT."""
 
 
 def zoned(milliseconds: Ints, zone: str) -> pd.DatetimeIndex:
