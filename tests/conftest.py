@@ -5,7 +5,7 @@ import uuid
 
 import hypothesis
 import pytest
-from support import DATA, Cli
+from support import DATA, VILLAGE, Cli, osm_xml, write
 
 import waygraph
 from waygraph.graph.server import LocalServer
@@ -63,3 +63,20 @@ def porto(cli, data):
 def jc(cli, data):
     cli("load", "trips", "jc", *sorted(data.glob("citibike-jc/*.zip")), "--tz", "America/New_York")
     return "jc"
+
+
+@pytest.fixture(scope="session")
+def village(cli, tmp_path_factory):
+    cli(
+        "load",
+        "network",
+        "village",
+        write(tmp_path_factory.mktemp("village"), "village.osm", osm_xml(VILLAGE)),
+    )
+    return "village"
+
+
+@pytest.fixture(scope="session")
+def demo(cli):
+    """What the demo prints. Its data sets stay for the tests that use this."""
+    return cli("demo")

@@ -4,6 +4,7 @@ import io
 import json
 import subprocess
 import sys
+import tempfile
 import threading
 from contextlib import contextmanager, redirect_stdout
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -15,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 from waygraph.cli.main import main
+from waygraph.loaders.trips import read_trips
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT.parent / "shared" / "data"
@@ -133,3 +135,11 @@ def made_up_trips(count=600, bikes=20, stations=8, seed=0):
     table["birth year"] = rng.integers(1940, 2002, count)
     table["gender"] = rng.integers(1, 3, count)
     return table
+
+
+def trips_of(table):
+    """The `Trips` that a file with this table gives."""
+    with tempfile.TemporaryDirectory() as folder:
+        return read_trips(
+            [write(folder, "trips.csv", table.to_csv(index=False))], tz="America/New_York"
+        ).trips

@@ -11,6 +11,8 @@ from .generating import generate as generate
 from .graph.store import Store as Store
 from .loading import load_network as load_network
 from .loading import load_paths as load_paths
+from .loading_gps import load_gps as load_gps
+from .loading_matsim import load_matsim as load_matsim
 from .loading_trips import load_trips as load_trips
 from .model.errors import DatasetError as DatasetError
 from .model.errors import InputError as InputError

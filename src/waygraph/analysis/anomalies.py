@@ -25,6 +25,7 @@ def path_anomalies(
     how a path leaves a middle does not depend on how it came in, so given those two margins each count is
     exactly hypergeometric. Subpaths that never occur are tested too.
     """
+    _check_rate(fdr)
     layers = de_bruijn_layers(paths, usable_order(paths, check_order(order, 2), label))
     layer, below, sample = layers[order], layers[order - 1], Sample.whole(paths)
     counts = layer.counts(sample.weights)
@@ -71,6 +72,7 @@ def subpath_differences(
     Given a subpath's count in both sets, its count in one is binomial. Counts are first divided by their
     design effect, so that one person who repeats a route, or one heavy survey weight, is one observation.
     """
+    _check_rate(fdr)
     for part, label in zip((paths, reference), labels, strict=True):
         usable_order(part, order, label)
     joint = join_paths([paths, reference])
@@ -93,7 +95,7 @@ def subpath_differences(
         np.where(other > 0, betainc(other, one + 1, 1 - share), 1),
     )
     # A subpath that is too rare to reach the level however it were split only dilutes the others.
-    tested = np.flatnonzero(2 * min(share, 1 - share) ** (one + other) <= fdr)
+    tested = np.flatnonzero((one + other) * np.log(min(share, 1 - share)) <= np.log(fdr / 2))
     p = np.minimum(2 * np.minimum(at_least, at_most), 1)[tested]
     hits, q = discoveries(p, fdr)
     rows, scale = tested[hits], paths.weights.sum() / sides[0].weights.sum()
@@ -103,11 +105,14 @@ def subpath_differences(
 
 def discoveries(p: Floats, fdr: float) -> tuple[Ints, Floats]:
     """The tests that Benjamini and Hochberg's procedure rejects, smallest p first, and their q-values."""
-    if not 0 < fdr < 1:
-        raise InputError(f"The false discovery rate must lie between 0 and 1, not {fdr}.")
     order = np.argsort(p, kind="stable")
     q = np.minimum.accumulate((p[order] * len(p) / np.arange(1, len(p) + 1))[::-1])[::-1]
     return order[q <= fdr], q[q <= fdr]
+
+
+def _check_rate(fdr: float) -> None:
+    if not 0 < fdr < 1:
+        raise InputError(f"The false discovery rate must lie between 0 and 1, not {fdr}.")
 
 
 def _candidates(below: Layer, entering: np.ndarray, leaving: np.ndarray, middles: int) -> tuple[Ints, Ints]:

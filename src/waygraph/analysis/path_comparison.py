@@ -16,7 +16,7 @@ from waygraph.analysis.sampling import Sample, length_strata
 from waygraph.analysis.subpaths import jaccard, jensen_shannon
 from waygraph.model.arrays import Floats, Ints
 from waygraph.model.errors import InputError
-from waygraph.model.paths import Paths, join_paths
+from waygraph.model.paths import Paths, join_paths, positions_of
 
 DEFAULT_ORDER = 3
 
@@ -55,6 +55,8 @@ def compare_paths(
         raise InputError(
             f"{labels[0]} and {labels[1]} have no node in common. Compare paths over the same nodes."
         )
+    if out_degree is None:  # both sides guess among the same neighbours, however many each has seen
+        out_degree = pd.Series(np.bincount(layers[1].prefix, minlength=len(joint.ids)), joint.ids)
     ours, theirs = (_Side.of(paths, order, network_nodes, out_degree) for paths in (observed, candidate))
     size = min(len(real), len(other)) if match_size else max(len(real), len(other))
     observations, values, halves, distances, floors, small = [], [], [], [], [], size
@@ -122,11 +124,9 @@ class _Side:
     network_nodes: int | None
 
     @classmethod
-    def of(
-        cls, paths: Paths, order: int, network_nodes: int | None, out_degree: "pd.Series[int] | None"
-    ) -> "_Side":
+    def of(cls, paths: Paths, order: int, network_nodes: int | None, out_degree: "pd.Series[int]") -> "_Side":
         layers = de_bruijn_layers(paths, order)
-        degree = None if out_degree is None else out_degree.reindex(paths.ids, fill_value=0).to_numpy()
+        degree = np.append(out_degree, 0)[positions_of(paths.ids, out_degree.index.to_numpy())]
         chance = uniform_choice(layers, degree)
         return cls(paths.survey, layers, lengths_by_unit(paths), length_strata(paths), chance, network_nodes)
 

@@ -6,10 +6,13 @@ from typing import Annotated, Literal
 import typer
 
 import waygraph
+from waygraph.cli import load_gps, load_matsim
 from waygraph.cli.options import Json, Name, Replace, Synthetic, example, group, pairs
 from waygraph.cli.views import present_dataset
 
-app = group("Load networks, paths and trips.")
+app = group("Load networks, paths, trips, GPS traces and MATSim runs.")
+app.add_typer(load_gps.app)
+app.add_typer(load_matsim.app)
 
 
 @app.command(epilog=example("load network porto porto.osm.pbf", 'load network jc --place "Jersey City, NJ"'))

@@ -45,11 +45,12 @@ class Property:
         """The entry of a Cypher map that sets it from item `i` of the parameter lists."""
         first, *second = (f"$`c_{column}`[i]" for column in self.columns)
         if self.kind == "point":
-            first = f"point({{longitude: {first}, latitude: {second[0]}}})"
-        elif self.kind == "time":
-            # Adding to a zoned `epoch` spares parsing the zone's name for every value.
-            first = f"CASE WHEN {first} IS NOT NULL THEN epoch + duration({{milliseconds: {first}}}) END"
-        return f"`{self.name}`: {first}"
+            value = f"point({{longitude: {first}, latitude: {second[0]}}})"
+        elif self.kind == "time":  # adding to a zoned `epoch` spares parsing the zone's name for every value
+            value = f"epoch + duration({{milliseconds: {first}}})"
+        else:
+            return f"`{self.name}`: {first}"
+        return f"`{self.name}`: CASE WHEN {first} IS NOT NULL THEN {value} END"
 
     def read(self, holder: str) -> dict[str, str]:
         """The Cypher expression of each column."""

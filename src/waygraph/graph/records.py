@@ -25,6 +25,7 @@ Lists = Callable[[slice], Mapping[str, list[Any]]]
 
 _RECORD_LABELS = {"trips": "Trip", "paths": "Path"}
 _LAST_ROW = 1 << 62
+_EACH_ROW = "WITH *, datetime({epochMillis: 0, timezone: $zone}) AS epoch UNWIND range(0, $size - 1) AS i"
 _ANCHORS = """WITH COLLECT {
     UNWIND $anchors AS anchor OPTIONAL MATCH (n) WHERE elementId(n) = anchor RETURN n } AS places"""
 
@@ -56,16 +57,15 @@ def write_nodes(
         *(item.written() for item in properties),
     ]
     entries += [f"{name}: ${name}[i]" for name in lists]
+    node = f"(x:{label} {{{', '.join(entries)}}})"
 
     def write(rows: slice) -> list[str]:
         parameters = values.lists(rows) | {name: make(rows) for name, make in lists.items()}
-        query = f"""WITH *, datetime({{epochMillis: 0, timezone: $zone}}) AS epoch
-            UNWIND range(0, $size - 1) AS i CREATE (x:{label} {{{", ".join(entries)}}})"""
+        query = f"{_EACH_ROW} CREATE {node} RETURN collect(elementId(x)) AS made"
         if anchors is not None:
-            parameters |= _anchored(anchors, {kind: ends[rows] for kind, ends in links.items()})
-            query = " ".join([_ANCHORS, query, *(_link(kind, ends[rows]) for kind, ends in links.items())])
-        else:
-            query += " RETURN collect(elementId(x)) AS made"
+            ends = {kind: positions[rows] for kind, positions in links.items()}
+            parameters |= _anchored(anchors, ends)
+            query = f"{_ANCHORS} {_EACH_ROW} {_create_linked(node, ends)}"
         made = store.write(
             query, key=key, first=rows.start, size=rows.stop - rows.start, zone=zone, **parameters
         )
@@ -76,10 +76,16 @@ def write_nodes(
     )
 
 
-def _link(kind: str, ends: Ints) -> str:
-    if ends.min() >= 0:
-        return f"WITH *, places[${kind}[i]] AS {kind}_place CREATE (x)-[:{kind}]->({kind}_place)"
-    return f"FOREACH (place IN places[${kind}[i]..${kind}[i] + 1] | CREATE (x)-[:{kind}]->(place))"
+def _create_linked(node: str, ends: Mapping[str, Ints]) -> str:
+    """One CREATE for the node and its relationships; a loop over none or one place where some are missing."""
+    always = [kind for kind in ends if ends[kind].min() >= 0]
+    found = "".join(f", places[${kind}[i]] AS {kind}_place" for kind in always)
+    created = "".join(f", (x)-[:{kind}]->({kind}_place)" for kind in always)
+    return f"WITH *{found} CREATE {node}{created}" + "".join(
+        f" FOREACH (place IN places[${kind}[i]..${kind}[i] + 1] | CREATE (x)-[:{kind}]->(place))"
+        for kind in ends
+        if kind not in always
+    )
 
 
 def write_relationships(
@@ -161,7 +167,7 @@ def read_records(
     expand: str = "",
     batch: int = READ_BATCH,
 ) -> tuple[pd.DataFrame, dict[str, list[list[Any]]]]:
-    """The records of a data set in order, or the given `rows` of them.
+    """The records of a data set in order, or the given `rows` of them, which rise.
 
     `extras` are further expressions, never null, over the record `x` and whatever `expand` matches. Their
     values come back as one list a page.
@@ -171,11 +177,21 @@ def read_records(
 
     def read(part: slice) -> Row:
         if rows is not None:
-            match = f"MATCH {node} WHERE x.row IN $rows WITH x ORDER BY x.row {expand}"
-            return _page(store, match, properties, extras or {}, key=key, rows=rows[part].tolist())
-        match = f"MATCH {node} WHERE $first <= x.row < $end WITH x ORDER BY x.waygraph_key, x.row {expand}"
-        end = part.stop if part.stop < count else _LAST_ROW
-        return _page(store, match, properties, extras or {}, key=key, first=part.start, end=end)
+            # Scanning a range of the index and testing each row is much faster than seeking each.
+            first, end, only = (
+                int(rows[part.start]),
+                int(rows[part.stop - 1]) + 1,
+                "AND $wanted[x.row - $first]",
+            )
+            wanted = np.zeros(end - first, np.bool_)
+            wanted[rows[part] - first] = True
+            parameters = {"first": first, "end": end, "wanted": wanted.tolist()}
+        else:
+            only, parameters = "", {"first": part.start, "end": part.stop if part.stop < count else _LAST_ROW}
+        match = (
+            f"MATCH {node} WHERE $first <= x.row < $end {only} WITH x ORDER BY x.waygraph_key, x.row {expand}"
+        )
+        return _page(store, match, properties, extras or {}, key=key, **parameters)
 
     pages = in_batches(f"Reading {label} nodes", count if rows is None else len(rows), batch, read, threads=3)
     table = _table(pages, properties, dataset.details.get("zone", "UTC"))

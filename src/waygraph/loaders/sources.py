@@ -14,12 +14,19 @@ from functools import partial
 from pathlib import Path, PurePath
 from typing import IO, Any
 
+import pyarrow as pa
+
 from waygraph.model.errors import InputError
 
 MAX_UNPACKED_BYTES = 8 << 30
 """The most that one table may unpack to. A month of New York's trips is about 1 GiB."""
 
-_UNPACKERS: dict[str, Callable[[IO[bytes]], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_UNPACKERS: dict[str, Callable[[IO[bytes]], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": lambda stream: pa.CompressedInputStream(stream, "zstd"),
+}
 _DAMAGE = (
     EOFError,
     zlib.error,

@@ -14,7 +14,7 @@ from waygraph.loaders.tables import RAGGED, Table, decode, read_table
 from waygraph.loaders.trip_layouts import STATION_COLUMNS
 from waygraph.model.arrays import Floats, Ints
 from waygraph.model.errors import InputError
-from waygraph.model.trips import ENDS
+from waygraph.model.trips import ENDS, Trips
 
 _ID_FIELDS = ("id", "short_name", "legacy_id")
 
@@ -51,15 +51,13 @@ def plausible_places(lon: Floats, lat: Floats) -> tuple[Floats, Floats]:
     return np.where(real, lon.round(7), np.nan), np.where(real, lat.round(7), np.nan)
 
 
-def gather_stations(table: pd.DataFrame) -> pd.DataFrame:
-    """Make the stations from the trips' `start_*` and `end_*` columns, and leave `table` as `Trips` wants it.
+def gather_stations(table: pd.DataFrame) -> Trips:
+    """Make trips and their stations from a table with the id, name and place of both ends.
 
     A station has its most used name and place. A trip that names a station but not its id is matched by the
     name, or else the name is the id. Only a trip that was somewhere else keeps its own coordinates.
     """
     ids, names = (_both_ends(table, field) for field in ("station", "name"))
-    for end in ENDS:
-        table.drop(columns=f"{end}_name", errors="ignore", inplace=True)
     station = _fill_from_names(ids, names)
     code, count = station.codes.astype(np.int32), len(station.categories)
     stations = pd.DataFrame(index=pd.Index(station.categories, dtype="str", name="id"))
@@ -77,15 +75,17 @@ def gather_stations(table: pd.DataFrame) -> pd.DataFrame:
     usual = _most_common(code, np.where(known, spot, -1), count)
     stations["lon"], stations["lat"] = np.append(lon, np.nan)[usual], np.append(lat, np.nan)[usual]
     elsewhere = known & (spot != np.append(np.append(spot, -1)[usual], -1)[code])
+    table = table.drop(
+        columns=[f"{end}_{part}" for end in ENDS for part in ("name", "lon", "lat")], errors="ignore"
+    )
     for end, rows in zip(ENDS, (slice(len(table)), slice(len(table), None)), strict=True):
         table[f"{end}_station"] = pd.Categorical.from_codes(
             code[rows], categories=stations.index.rename(None)
         )
-        table.drop(columns=[f"{end}_lon", f"{end}_lat"], errors="ignore", inplace=True)
         if elsewhere[rows].any():
             table[f"{end}_lon"] = np.where(elsewhere[rows], lon[rows], np.nan)
             table[f"{end}_lat"] = np.where(elsewhere[rows], lat[rows], np.nan)
-    return stations
+    return Trips(table, stations)
 
 
 def complete_stations(stations: pd.DataFrame, listed: pd.DataFrame, source: str) -> pd.DataFrame:

@@ -163,7 +163,7 @@ def _settle_days(
 
     1. some date exists in only one order;
     2. `order`;
-    3. in only one order, most rows that run into another date end on the next day;
+    3. in only one order, half of the pairs of a start date and another end date are a day apart;
     4. in only one order, all dates lie in the month that the file's name gives.
     """
     readings = {
@@ -185,7 +185,7 @@ def _settle_days(
     fitting = [
         days
         for days in (dmy, mdy)
-        if 2 * sum(days[end] - days[start] == 1 for start, end in spans) > len(spans)
+        if 2 * sum(days[end] - days[start] == 1 for start, end in spans) >= len(spans)
     ]
     if len(fitting) == 1:
         return fitting[0]

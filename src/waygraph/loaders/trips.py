@@ -92,15 +92,15 @@ def read_trips(
 
     table = table[book.kept].drop(columns="_rest", errors="ignore").reset_index(drop=True)
     table = table.drop(columns=[name for name in table if len(table) and table[name].isna().all()])
-    found = gather_stations(table)
+    leeway, trips = table.pop("leeway").to_numpy(), gather_stations(table)
+    found = trips.stations
     if listed is not None:
         found = complete_stations(found, listed, str(stations))
     book.ledger.note(
         "stations with no coordinates", found["lon"].isna().sum(), found.index[found["lon"].isna()]
     )
-    leeway = table.pop("leeway").to_numpy()
     return TripLoad(
-        settle_repeated_hour(Trips(table, found), leeway),
+        settle_repeated_hour(Trips(trips.table, found), leeway),
         book.ledger,
         lambda: book.rejects(with_columns(named)),
     )

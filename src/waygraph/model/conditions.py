@@ -30,7 +30,7 @@ _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 CLOCK_ATTRIBUTES: Mapping[str, Callable[[Any], Any]] = {
     "year": lambda time: time.year,
     "month": lambda time: time.month,
-    "weekday": lambda time: time.dayofweek + 1,
+    "weekday": lambda time: time.day_of_week + 1,
     "hour": lambda time: time.hour,
 }
 """Attributes that follow from `started_at`, on the local clock. Monday is weekday 1."""

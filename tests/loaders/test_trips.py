@@ -1,0 +1,388 @@
+import io
+import json
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import made_up_trips, write
+
+from waygraph import InputError
+from waygraph.exporting import trip_table
+from waygraph.loaders.trip_appending import append_trips
+from waygraph.loaders.trips import read_trips
+
+ZONE = "America/New_York"
+CLEAN = made_up_trips(40)
+SHORT = "start time,end time,start station id,end station id"
+
+
+def read(folder, text, name="trips.csv", **options):
+    return read_trips([write(folder, name, text)], **{"tz": ZONE} | options)
+
+
+def flat(trips):
+    return trip_table(trips).sort_index(axis=1).to_csv(index=False)
+
+
+def with_dates(spelling):
+    return CLEAN.to_csv(index=False, date_format=spelling)
+
+
+def utc(times):
+    return times.dt.tz_convert("UTC").dt.strftime("%H:%M").tolist()
+
+
+def test_a_clean_file_keeps_its_values(tmp_path):
+    table = trip_table(read(tmp_path, CLEAN.to_csv(index=False)).trips)
+    assert table["started_at"].tolist() == CLEAN["starttime"].dt.tz_localize(ZONE).tolist()
+    assert table["end_station_id"].tolist() == CLEAN["end station id"].astype(str).tolist()
+    assert table["start_lat"].tolist() == CLEAN["start station latitude"].tolist()
+    assert table["age"].tolist() == (2019 - CLEAN["birth year"]).tolist()
+    assert table["gender"].tolist() == CLEAN["gender"].map({1: "male", 2: "female"}).tolist()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN.to_csv(index=False, sep=";", decimal=",", lineterminator="\r\n"),
+        "\ufeff" + CLEAN.to_csv(index=False, sep="\t", lineterminator="\r"),
+        "Trips of June\nExported: today\n\n"
+        + CLEAN.rename(columns=str.upper).to_csv(index=False)
+        + ",,,\n\n  \n",
+        CLEAN.iloc[:, ::-1].assign(remark="x").to_csv(quoting=1),
+        CLEAN.to_csv(index=False).replace(",", ", ").replace("\n", ",\n"),
+        CLEAN.astype(
+            {"start station id": float, "bikeid": float, "gender": float, "birth year": float}
+        ).to_csv(index=False),
+        CLEAN.assign(usertype=CLEAN["usertype"].str.upper()).to_csv(index=False),
+        with_dates("%d/%m/%Y %H:%M:%S"),
+        with_dates("%m/%d/%y %I:%M:%S %p"),
+        with_dates("%d.%m.%Y %H:%M:%S"),
+        with_dates("%d %b %Y %H:%M:%S"),
+        with_dates("%Y/%m/%d %H:%M:%S.000"),
+        with_dates("%Y-%m-%dT%H:%M:%S-04:00"),
+        CLEAN.assign(
+            **{
+                name: (CLEAN[name] - pd.Timestamp("1899-12-30")) / pd.Timedelta(days=1)
+                for name in ("starttime", "stoptime")
+            }
+        ).to_csv(index=False),
+        CLEAN.drop(columns="stoptime").to_csv(index=False),
+        CLEAN.assign(tripduration=CLEAN["tripduration"] // 60).to_csv(index=False),
+    ],
+    ids=lambda text: text[-60:],
+)
+def test_a_file_saved_another_way_gives_the_same_trips(tmp_path, text):
+    load = read(tmp_path, text)
+    assert flat(load.trips) == flat(read(tmp_path, CLEAN.to_csv(index=False)).trips)
+    assert (load.ledger.read, load.ledger.dropped) == (40, {})
+
+
+def test_mixed_layouts_in_folders_and_zips(tmp_path):
+    inner = io.BytesIO()
+    with zipfile.ZipFile(inner, "w") as archive:
+        archive.writestr("june.csv", CLEAN.to_csv(index=False))
+    with zipfile.ZipFile(tmp_path / "year.zip", "w") as archive:
+        archive.writestr("2019/june.zip", inner.getvalue())
+        archive.writestr("README.txt", "not trips")
+    write(tmp_path, "empty.csv", "started_at,ended_at,start_station_id,end_station_id\n")
+    write(
+        tmp_path, "new.csv",
+        "ride_id,started_at,ended_at,start_station_name,start_station_id,end_station_id,start_lat,start_lng,end_lat,end_lng\n"
+        "A,2021-03-01 08:00:00,2021-03-01 08:10:00,Pier,5379.10,5379.1,50.1,10.1,50.2,10.2\n"
+        "B,2021-03-01 09:00:00,2021-03-01 09:10:00,Dock 1,,,50.5,10.5,50.6,10.6\n",
+    )  # fmt: skip
+    trips = read_trips([tmp_path], tz="america/new_york").trips
+    new = trip_table(trips).dropna(subset="id")
+    assert (len(trips), trips.zone) == (42, ZONE)
+    assert new[["start_station_id", "end_station_id", "start_lat", "end_lat"]].to_csv(
+        index=False, header=False
+    ).split() == [
+        "5379.10,5379.1,50.1,50.2",
+        "101,,50.5,50.6",
+    ]
+    assert trips.stations.loc["101", "lat"] == 50
+
+
+def test_every_row_is_stored_or_counted_and_can_be_listed(tmp_path):
+    good = "2020-01-01 08:00:00,2020-01-01 08:10:00,1,2"
+    rows = [
+        good,
+        "soon,2020-01-01 08:10:00,1,2",
+        "",
+        "2020-01-01 08:00:00,2020-01-01 07:00:00,1,2",
+        good,
+        good[:-3] + ",",
+        good[:25],
+    ]
+    load = read(tmp_path, "\n".join([SHORT, *rows]))
+    assert (load.ledger.read, load.ledger.stored, len(load.trips)) == (6, 1, 1)
+    assert load.rejects()[["row", "reason", "cells"]].to_numpy().tolist() == [
+        [3, "the start or end time is blank or cannot be read", rows[1]],
+        [5, "the trip ends before it starts", rows[3]],
+        [6, "repeats an earlier row", good],
+        [7, "no station or coordinates at either end", rows[5]],
+        [8, "the row has more or fewer cells than the header", rows[6]],
+    ]
+
+
+def test_two_who_ride_together_are_no_repeat(tmp_path):
+    ride = "2020-01-01 08:00,2020-01-01 08:10,1,2"
+    assert len(read(tmp_path, f"{SHORT},metres\n{ride},900\n{ride},910\n{ride},900\n").trips) == 2
+
+
+def test_implausible_ages_are_unknown(tmp_path):
+    riders = ["1969,0", "1969,2", "1919,1", "1920,1", "\\N,0", "2030,1"]
+    text = "\n".join(
+        f"2020-01-0{day + 1} 08:00,2020-01-0{day + 1} 08:10,1,2,{rider}" for day, rider in enumerate(riders)
+    )
+    ages = read(tmp_path, f"{SHORT},birth year,gender\n{text}").trips.table["age"]
+    assert ages.fillna(-1).tolist() == [-1, 51, -1, 100, -1, -1]
+
+
+def test_clock_changes(tmp_path):
+    text = f"""{SHORT},bike id
+2020-03-08 01:55,2020-03-08 03:05,1,2,spring
+2020-11-01 01:50,2020-11-01 01:10,1,2,autumn
+2020-11-01 01:20,2020-11-01 01:30,2,3,autumn
+2020-11-01 01:20,2020-11-01 01:30,3,1,early
+2020-11-01 01:50,2020-11-01 01:10,1,2,early
+"""
+    table = read(tmp_path, text).trips.table
+    assert table["duration"].tolist() == [600, 1200, 600, 600, 1200]
+    assert utc(table["started_at"]) == ["06:55", "05:50", "06:20", "05:20", "05:50"]
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 86_400), st.integers(1, 20_000)), min_size=1, max_size=5, unique=True),
+    st.sampled_from(["2021-03-27 18:00", "2021-10-30 18:00"]),
+)
+def test_durations_survive_any_clock_change(tmp_path_factory, rides, eve):
+    offsets, seconds = np.array(rides).T
+    start = pd.Timestamp(eve, tz="Europe/Oslo") + pd.to_timedelta(offsets // 2, unit="s")
+    times = {"start": start, "end": start + pd.to_timedelta(seconds, unit="s")}
+    file = pd.DataFrame({name: time.tz_localize(None) for name, time in times.items()}).assign(
+        duration=seconds, origin="a", destination=offsets
+    )
+    table = read(tmp_path_factory.mktemp("clock"), file.to_csv(index=False), tz="Europe/Oslo").trips.table
+    assert (table["ended_at"] - table["started_at"]).dt.total_seconds().tolist() == seconds.tolist()
+
+
+@pytest.mark.parametrize(
+    ("name", "second", "options", "month"),
+    [
+        ("a.csv", "13/02/2020 08:00,13/02/2020 08:10", {"date_order": "mdy"}, 2),
+        ("a.csv", "01/02/2020 23:55,01/03/2020 00:05", {}, 1),
+        ("202002-trips.csv", "03/02/2020 08:00,03/02/2020 08:10", {}, 2),
+        ("a.csv", "03/02/2020 08:00,03/02/2020 08:10", {"date_order": "dmy"}, 2),
+    ],
+)
+def test_day_and_month_order_is_settled(tmp_path, name, second, options, month):
+    text = f"{SHORT}\n01/02/2020 08:00,01/02/2020 08:10,1,2\n{second},1,2\n"
+    assert read(tmp_path, text, name, **options).trips.table["started_at"][0].month == month
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (
+            f"{SHORT}\n01/02/2020 08:00,01/02/2020 08:10,1,2\n",
+            "whether 01/02/2020 has the day or the month first.*--date-order",
+        ),
+        (f"{SHORT}\n13/02/2020 08:00,02/13/2020 08:10,1,2\n", "both day-first"),
+        (f"{SHORT}\n06:17.5,21:50.0,1,2\n", "row 2, column 'start time'.*Excel destroyed"),
+        (f"{SHORT}\n2020-01-01,2020-01-01,1,2\n", "not a date with a time of day"),
+        (
+            f"{SHORT},start lat,start lng\n2020-01-01 08:00,2020-01-01 08:10,1,2,40.7,(74.0)\n",
+            "row 2, column 'start lng'",
+        ),
+        ("begin,finish,from,to\n1,2,3,4\n", "--column started_at=HEADER"),
+        (f"{SHORT},Start Time\n", "two columns"),
+    ],
+)
+def test_bad_files_are_named(tmp_path, text, cause):
+    with pytest.raises(InputError, match=f"trips.csv.*{cause}"):
+        read(tmp_path, text)
+
+
+def test_columns_can_be_named(tmp_path):
+    text = "Beginn,Ende,Von,Nach,Tarif\n2020-01-01 08:00,2020-01-01 08:10,Markt,Dom,Abo\n"
+    columns = {
+        "started_at": "Beginn",
+        "ended_at": "Ende",
+        "start_station": "Von",
+        "end_station": "Nach",
+        "plan": "Tarif",
+    }
+    row = read(tmp_path, text, columns=columns).trips.table.iloc[0]
+    assert (row["duration"], row["end_station"], row["plan"]) == (600, "Dom", "Abo")
+    with pytest.raises(InputError, match="No file has the column 'Rad'"):
+        read(tmp_path, text, columns=columns | {"vehicle": "Rad"})
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("stations.csv", "Last updated:,today,,\nID,Name,x,y\n9,Quay,24.9,60.1\n"),
+        (
+            "station_information.json",
+            json.dumps(
+                {
+                    "data": {
+                        "stations": [
+                            {
+                                "station_id": "a-b",
+                                "short_name": "009",
+                                "name": [{"text": "Quay"}],
+                                "lon": 24.9,
+                                "lat": 60.1,
+                            }
+                        ]
+                    }
+                }
+            ),
+        ),
+    ],
+)
+def test_stations_come_from_a_list(tmp_path, name, text):
+    load = read(
+        tmp_path,
+        f"{SHORT}\n2020-01-01 08:00,2020-01-01 08:10,009,010\n",
+        stations=write(tmp_path, name, text),
+    )
+    assert load.trips.stations.loc["009"].tolist() == ["Quay", 24.9, 60.1]
+    assert load.ledger.examples == {"stations with no coordinates": ["010"]}
+
+
+def test_appending_doubles_no_trip_and_moves_none(tmp_path):
+    moved = CLEAN.copy()
+    moved.loc[30:, "start station latitude"] += 0.001
+    old = read(tmp_path, moved[:30].to_csv(index=False)).trips
+    resaved = read(tmp_path, moved[20:30].to_csv(index=False, date_format="%Y-%m-%d %H:%M")).trips
+    assert append_trips(old, resaved)[1].all()
+    both, known = append_trips(old, read(tmp_path, moved[25:].to_csv(index=False)).trips)
+    assert known.sum() == 5
+    assert flat(both) == flat(read(tmp_path, moved.to_csv(index=False)).trips)
+
+
+@pytest.mark.parametrize(
+    ("name", "stations", "columns", "spelling"),
+    [
+        (
+            "citibike_jc_202102_new_layout.csv.zip",
+            None,
+            ("started_at", "end_station_id", "end_lat"),
+            "ISO8601",
+        ),
+        (
+            "citibike_jc_202102_old_layout.csv.zip",
+            None,
+            ("starttime", "end station id", "end station latitude"),
+            "ISO8601",
+        ),
+        ("citibike_jc_202408.csv", None, ("started_at", "end_station_id", "end_lat"), "ISO8601"),
+        (
+            "citibike_jc_201801_extra_column.csv",
+            None,
+            ("starttime", "end station id", "end station latitude"),
+            "ISO8601",
+        ),
+        (
+            "citibike_nyc_201509.csv",
+            None,
+            ("starttime", "end station id", "end station latitude"),
+            "%m/%d/%Y %H:%M:%S",
+        ),
+        (
+            "citibike_nyc_201510.csv",
+            None,
+            ("starttime", "end station id", "end station latitude"),
+            "%m/%d/%Y %H:%M:%S",
+        ),
+        (
+            "citibike_excel_2digit_year.csv",
+            None,
+            ("starttime", "end station id", "end station latitude"),
+            "%m/%d/%y %H:%M",
+        ),
+        (
+            "divvy_2016_trips.csv",
+            "divvy_2016_stations.csv",
+            ("starttime", "to_station_id", None),
+            "%m/%d/%Y %H:%M:%S",
+        ),
+        ("divvy_202004.csv", None, ("started_at", "end_station_id", "end_lat"), "ISO8601"),
+        (
+            "hubway_201604.csv",
+            "bluebikes_stations_2023.csv",
+            ("starttime", "end station id", "end station latitude"),
+            "ISO8601",
+        ),
+        ("london_201601.csv", None, ("Start Date", "EndStation Id", None), "%d/%m/%Y %H:%M"),
+        (
+            "helsinki_202105_trips.csv",
+            "helsinki_stations.csv",
+            ("Departure", "Return station id", None),
+            "ISO8601",
+        ),
+        (
+            "ecobici_201002.csv",
+            "ecobici_stations.csv",
+            ("Fecha_Retiro Hora_Retiro", "Ciclo_Estacion_Arribo", None),
+            "ISO8601",
+        ),
+    ],
+)
+def test_real_layouts_agree_with_plain_pandas(data, name, stations, columns, spelling):
+    file = data / "trip-layouts" / name
+    load = read_trips([file], tz=ZONE, stations=stations and file.with_name(stations))
+    raw = pd.read_csv(
+        zipfile.ZipFile(file).open(zipfile.ZipFile(file).namelist()[0]) if name.endswith(".zip") else file,
+        dtype=str,
+    )
+    assert load.ledger.read == len(raw)
+    assert set(load.ledger.dropped) <= {"the trip ends before it starts"}
+    raw, table = raw.drop(load.rejects()["row"] - 2), trip_table(load.trips)
+    start, station, latitude = columns
+    written = raw[start] if start in raw else raw[start.split()].agg(" ".join, axis=1)
+    assert (
+        table["started_at"].dt.tz_localize(None).tolist()
+        == pd.to_datetime(written, format=spelling).dt.floor("ms").tolist()
+    )
+    assert table["end_station_id"].astype("str").fillna("").tolist() == raw[station].fillna("").tolist()
+    if latitude:
+        np.testing.assert_allclose(table["end_lat"], raw[latitude].astype(float), atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("trips", "stations", "key", "latitude"),
+    [
+        ("divvy_2016_trips.csv", "divvy_2016_stations.csv", "id", "latitude"),
+        ("helsinki_202105_trips.csv", "helsinki_stations.csv", "ID", "y"),
+        ("ecobici_201002.csv", "ecobici_stations.csv", "id", "lat"),
+    ],
+)
+def test_real_station_tables_place_the_trips(data, trips, stations, key, latitude):
+    folder = data / "trip-layouts"
+    found = read_trips([folder / trips], tz="UTC", stations=folder / stations).trips.stations["lat"]
+    expected = pd.read_csv(folder / stations).set_index(key)[latitude].reindex(found.index.astype(int))
+    assert found.notna().any()
+    np.testing.assert_allclose(found, expected, atol=1e-7)
+
+
+def test_real_gbfs_is_matched_by_short_name(data, tmp_path):
+    feed = data / "trip-layouts/gbfs_citibike_station_information.json"
+    first, second = json.loads(feed.read_text())["data"]["stations"][:2]
+    text = f"{SHORT}\n2021-01-01 08:00,2021-01-01 08:10,{first['short_name']},{second['short_name']}\n"
+    assert (
+        read(tmp_path, text, stations=feed).trips.stations.loc[second["short_name"], "name"] == second["name"]
+    )
+
+
+def test_real_files_with_no_trips_or_no_dates(data):
+    assert len(read_trips([data / "trip-layouts/oslo_202001_header_only.csv"], tz="Europe/Oslo").trips) == 0
+    with pytest.raises(InputError, match="Excel destroyed the dates"):
+        read_trips([data / "trip-layouts/citibike_excel_dates_destroyed.csv"], tz=ZONE)
