@@ -76,7 +76,7 @@ def load_matsim(
 
 
 def _made_for(dataset: Dataset, name: str) -> bool:
-    return dataset.provenance["command"] == _COMMAND and dataset.provenance["options"].get("for") == name
+    return (dataset.provenance["command"], dataset.provenance["options"].get("for")) == (_COMMAND, name)
 
 
 def _own_network(store: Store, name: str, made: dict[str, Any]) -> tuple[str, Dataset | None]:

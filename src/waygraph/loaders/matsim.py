@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from waygraph.loaders.matsim_events import event_legs
@@ -34,19 +35,32 @@ def read_run(run: RunFiles, links: Links, network: Network) -> tuple[Paths, Ledg
             found = plan_legs(existing_file(run.legs), people, ledger)
         legs = road_legs(found, links, schedule, ledger)
     paths = place_legs(legs, links, network, ledger)
+    _check_scale(links, ledger)
     return replace(paths, table=_with_people(paths.table, people, ledger)), ledger
+
+
+def _check_scale(links: Links, ledger: Ledger) -> None:
+    """Many links are straight, so the wrong coordinate system shows as lengths that the ends do not have."""
+    lengths = links.table["length"].to_numpy()
+    measured = (links.straight > 0) & (lengths > 0)
+    scale = np.percentile(links.straight[measured] / lengths[measured], 75) if measured.any() else 1
+    if not 0.8 < scale < 1.25:
+        ledger.note(
+            f"in {links.crs} the links are {scale:.2g} times their stated length; check --crs", ledger.stored
+        )
 
 
 def _with_people(table: pd.DataFrame, people: People, ledger: Ledger) -> pd.DataFrame:
     for trait, values in people.items():
         written = table["person"].map(values).astype("str")
-        if trait == "age":
-            years = pd.to_numeric(written, errors="coerce")
-            read = (years.where(years.between(0, MAX_AGE)) // 1).astype("Int64")
-        else:
-            read = written.str.lower().map(_GENDERS).astype("str")
+        read = _ages(written) if trait == "age" else written.str.lower().map(_GENDERS).astype("str")
         unread = written[written.notna() & read.isna()]
         ledger.note(f"the person's {trait} is not understood, so left blank", len(unread), unread.unique())
         if read.notna().any():
             table = table.assign(**{trait: read})
     return table
+
+
+def _ages(written: "pd.Series[str]") -> "pd.Series[int]":
+    years = pd.to_numeric(written, errors="coerce")
+    return (years.where(years.between(0, MAX_AGE)) // 1).astype("Int64")

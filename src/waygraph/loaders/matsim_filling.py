@@ -31,7 +31,7 @@ def slack(metres: Floats) -> Floats:
 
 
 def fill_stretches(network: Network, links: Links, stretches: Paths) -> Paths:
-    """A continuous way over `network` for each stretch, which is a path over the simulation's nodes.
+    """The way over `network` for each stretch, which is a path over the simulation's nodes.
 
     Their table has `modes`, `metres`, and the network's nodes `first` and `last`, -1 where it has no such node.
     The first of these that applies is taken:
@@ -43,8 +43,8 @@ def fill_stretches(network: Network, links: Links, stretches: Paths) -> Paths:
     The simulation may have used a street that this map has closed or turned. So where the mode's own streets
     do not fit, rules 2 and 3 try them in both directions, and then every street.
 
-    The result's table has `matched`, for rule 3, and `astray`: the metres that have no street near them.
-    They are infinite where the network does not join the stretch's ends.
+    The result's table has `matched`, for rule 3; `astray`, the metres that are not near the way; and `broken`,
+    where the network does not join the way's parts, so that it is of no use.
     """
     table = stretches.table
     first, last, modes, metres = (table[name].to_numpy() for name in ("first", "last", "modes", "metres"))
@@ -68,15 +68,19 @@ def fill_stretches(network: Network, links: Links, stretches: Paths) -> Paths:
         left[rows[fits]] = False
 
     best, astray = np.where(left, np.inf, 0), np.zeros(len(stretches))
-    for broken_rules, streets in enumerate(networks):
-        rows = np.flatnonzero(best > broken_rules * _RULE_METRES)
-        ways, far = _match(streets, links, stretches.take(rows))
+    broken = np.zeros_like(left)
+    for leniency, streets in enumerate(networks):
+        rows = np.flatnonzero(best > leniency * _RULE_METRES)
+        ways, far, apart = _match(streets, links, stretches.take(rows))
         excess = np.abs(path_lengths(network, ways) - metres[rows]) - slack(metres[rows])
-        misfit = far + np.maximum(excess, 0) + broken_rules * _RULE_METRES
-        better = (misfit < best[rows]) | (broken_rules == 0)
+        misfit = np.where(apart, np.inf, far) + np.maximum(excess, 0) + leniency * _RULE_METRES
+        better = (misfit < best[rows]) | (leniency == 0)
         offer(rows, ways, better)
-        best[rows[better]], astray[rows[better]] = misfit[better], far[better]
-    return replace(in_order(network, found), table=pd.DataFrame({"matched": left, "astray": astray}))
+        rows = rows[better]
+        best[rows], astray[rows], broken[rows] = misfit[better], far[better], apart[better]
+    return replace(
+        in_order(network, found), table=pd.DataFrame({"matched": left, "astray": astray, "broken": broken})
+    )
 
 
 def shortest_ways(network: Network, first: Ints, last: Ints, modes: Ints) -> Paths:
@@ -142,8 +146,8 @@ def _like_roads(network: Network, table: pd.DataFrame) -> tuple[Ints, Paths]:
     return pairs["row"].to_numpy(), _between(network, pairs, _ways(network, roads.via[via], offsets))
 
 
-def _match(network: Network, links: Links, stretches: Paths) -> tuple[Paths, Floats]:
-    """The matcher's way, joined up and to the stretch's known ends, and the metres that are not near it."""
+def _match(network: Network, links: Links, stretches: Paths) -> tuple[Paths, Floats, Bools]:
+    """The matcher's way, joined up and to the known ends; the metres not near it; and if it has a break."""
     table, found = stretches.table, Parts()
     modes, near = table["modes"].to_numpy(), np.zeros(len(stretches))
     for mask in np.unique(modes).tolist():
@@ -158,6 +162,5 @@ def _match(network: Network, links: Links, stretches: Paths) -> tuple[Paths, Flo
     ways = _between(network, table, in_order(network, found))
     jumps = ways.steps[network.find_edges(ways.nodes[ways.steps], ways.nodes[ways.steps + 1]) < 0]
     joins = shortest_ways(network, ways.nodes[jumps], ways.nodes[jumps + 1], modes[ways.owner[jumps]])
-    far = table["metres"].to_numpy() * (1 - near)
-    far[ways.owner[jumps[joins.sizes == 0]]] = np.inf
-    return insert_ways(ways, jumps, joins), far
+    broken = np.bincount(ways.owner[jumps[joins.sizes == 0]], minlength=len(ways)) > 0
+    return insert_ways(ways, jumps, joins), table["metres"].to_numpy() * (1 - near), broken

@@ -91,10 +91,16 @@ def _follow_bus(leg: Leg, schedule: Schedule, allowed: dict[str, frozenset[str]]
     The schedule says what is a bus. Without it, or where it only says `pt`, the modes of the links do.
     """
     service = schedule.get(leg.service) if leg.service else None
-    mode = service.mode.lower() if service and service.mode.lower() not in ("", "pt") else leg.mode.lower()
+    mode = (
+        service.mode.lower()
+        if service and service.mode.lower() not in ("", "pt", "car")
+        else leg.mode.lower()
+    )
     named_bus = "bus" in mode or mode == "coach"
     if not named_bus and (mode in _RAIL or (service and mode != "pt")):
         return NOT_A_BUS
+    if len(set(leg.links)) == 1:
+        return ONE_LINK
     if leg.teleported and service and (ridden := service.between(*leg.links)):
         leg.links, leg.teleported = ridden, False
     if not named_bus:

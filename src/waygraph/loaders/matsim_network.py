@@ -1,5 +1,6 @@
 """A simulation's own network: its links on the Earth, and its roads as a `Network`."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from math import isfinite
@@ -13,8 +14,9 @@ from waygraph.loaders.cells import node_ids
 from waygraph.loaders.matsim_xml import Attributes, walk
 from waygraph.loaders.osm_access import DEFAULT_MODES
 from waygraph.loaders.sources import Source
-from waygraph.model.arrays import Floats, Ids
+from waygraph.model.arrays import Floats, Ids, Ints
 from waygraph.model.errors import InputError
+from waygraph.model.geometry import haversine
 from waygraph.model.ledger import Ledger
 from waygraph.model.modes import ANY_MODE, BICYCLE, BUS, CAR, WALK, mode_mask
 from waygraph.model.network import Network
@@ -29,6 +31,8 @@ MODES = {
 
 _STREET_TAGS = {"osm:way:name": "name", "osm:way:highway": "highway", "name": "name", "type": "highway"}
 _TOY_METRES = 100_000
+_DEFINED = re.compile(r"^(\d+|WGS ?84)$|[:=\[]", re.IGNORECASE)
+"""A code or a definition. PROJ would take any other text for a part of some system's name."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +53,13 @@ class Links:
     """False for a made-up plane, which is laid around longitude 0, latitude 0."""
 
     @cached_property
-    def road_modes(self) -> "np.ndarray[tuple[int], np.dtype[np.uint8]]":
+    def straight(self) -> Floats:
+        """The metres between each link's ends."""
+        source, target = self.table["source"].to_numpy(), self.table["target"].to_numpy()
+        return haversine(self.lon[source], self.lat[source], self.lon[target], self.lat[target])
+
+    @cached_property
+    def road_modes(self) -> Ints:
         """The mask of our modes that each link names. It is 0 for rail and for lines drawn between stops."""
         code, sets = pd.factorize(self.table["modes"])
         masks = [
@@ -125,10 +135,13 @@ def _degrees(source: Source, crs: str, x: Floats, y: Floats) -> tuple[Floats, Fl
     remedy = f"Name the one that its coordinates, such as x={x[0]:.0f} y={y[0]:.0f}, are in: --crs EPSG:n."
     if not crs:
         raise InputError(f"{source.name} declares no coordinate system. {remedy}")
+    unknown = InputError(f"{source.name}: the coordinate system {crs!r} is unknown. {remedy}")
+    if not _DEFINED.search(crs):
+        raise unknown
     try:
         lon, lat = pyproj.Transformer.from_crs(crs, 4326, always_xy=True).transform(x, y)
     except pyproj.exceptions.ProjError as error:
-        raise InputError(f"{source.name}: the coordinate system {crs!r} is unknown. {remedy}") from error
+        raise unknown from error
     if not ((np.abs(lon) <= 180) & (np.abs(lat) <= 90)).all():
         raise InputError(
             f"{source.name}: in the coordinate system {crs!r} some nodes are off the Earth. {remedy}"

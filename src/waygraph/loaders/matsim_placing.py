@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from waygraph.loaders.matsim_filling import (
+    Parts,
     fill_stretches,
     first_visits,
     in_order,
@@ -35,6 +36,7 @@ OUTSIDE = "the route leaves the network"
 NO_WAY = "the network has no way along the route"
 NO_DISTANCE = "begins and ends at one node, so it goes nowhere"
 
+_RETRY_METRES = 150.0
 _STOP_TO_STOP = 1.5
 """How much longer the streets between two stops may be than a line drawn between them."""
 
@@ -75,18 +77,23 @@ def place_legs(legs: Paths, links: Links, network: Network, ledger: Ledger) -> P
             legs = without(
                 legs, (legs.table["mode"] == mode).to_numpy(), f"the network has no street for {mode}", ledger
             )
-    parts, outcomes = [], []
+    metres = sum_by(legs.owner, links.table["length"].to_numpy()[legs.nodes] * ~first_visits(legs), len(legs))
+    legs = replace(
+        legs, table=legs.table.assign(simulated_metres=np.where(legs.table["teleported"], np.nan, metres))
+    )
+    parts: Parts = []
     for teleported, place in ((True, _route), (False, _follow)):
         rows = np.flatnonzero(legs.table["teleported"] == teleported)
-        placed = place(legs.take(rows), links, network, same)
-        parts.append((rows, placed))
-        outcomes.append(placed.table.set_index(rows))
-    paths = replace(in_order(network, parts), table=pd.concat(outcomes).sort_index())
-
-    ends = links.table["target"].to_numpy()[_ends(legs)]
-    reached = np.append(paths.nodes, 0)[[paths.offsets[:-1], paths.offsets[1:] - 1]]
-    off = haversine(links.lon[ends], links.lat[ends], network.lon[reached], network.lat[reached]).max(axis=0)
-    paths.table["outside"] |= (paths.sizes > 0) & (off > TOLERANCE_METRES)
+        parts.append((rows, place(legs.take(rows), links, network, same)))
+    if (same >= 0).any():
+        # Where a street is gone, passing through every shared node forces a detour. Geometry alone may not.
+        misfit = parts[-1][1].table["misfit"].to_numpy()
+        poor = np.flatnonzero(misfit > _RETRY_METRES)
+        again = _follow(legs.take(rows[poor]), links, network, np.full_like(same, -1))
+        better = np.flatnonzero(again.table["misfit"] < misfit[poor])
+        parts.append((rows[poor[better]], again.take(better)))
+    table = pd.concat(part.table.set_index(rows) for rows, part in parts)
+    paths = replace(in_order(network, parts), table=table[~table.index.duplicated("last")].sort_index())
     paths = without(paths, paths.table["outside"].to_numpy(), OUTSIDE, ledger)
     paths = without(paths, paths.table["no_way"].to_numpy() | (paths.sizes == 0), NO_WAY, ledger)
     paths = without(paths, paths.sizes == 1, NO_DISTANCE, ledger)
@@ -99,7 +106,9 @@ def place_legs(legs: Paths, links: Links, network: Network, ledger: Ledger) -> P
     ledger.note(
         "use a street or direction that the network closes to their mode", len(np.unique(owner[closed]))
     )
-    return replace(paths, table=paths.table.drop(columns=["teleported", "modes", "outside", "no_way"]))
+    return replace(
+        paths, table=paths.table.drop(columns=["teleported", "modes", "outside", "no_way", "misfit"])
+    )
 
 
 def _ends(paths: Paths) -> Ints:
@@ -107,25 +116,38 @@ def _ends(paths: Paths) -> Ints:
 
 
 def _route(legs: Paths, links: Links, network: Network, same: Ints) -> Paths:
-    """The shortest way between the nearest nodes from which each leg's mode can get anywhere."""
+    """The shortest way between each leg's own end nodes.
+
+    If there is none, it runs between the nearest nodes from which the mode can get anywhere.
+    """
     ends, modes = links.table["target"].to_numpy()[_ends(legs)], legs.table["modes"].to_numpy()
-    snapped, every_node = np.empty_like(ends), replace(network, junction=np.ones_like(network.junction))
-    for mask in np.unique(modes).tolist():
-        usable, nodes = usable_junctions(every_node, mask), ends[:, modes == mask].ravel()
-        near = nearest(network, usable, links.lon[nodes], links.lat[nodes], TOLERANCE_METRES)[0]
-        snapped[:, modes == mask] = np.where(np.isin(same[nodes], usable), same[nodes], near).reshape(2, -1)
-    outside = snapped.min(axis=0) < 0
-    snapped[:, outside] = 0
-    table = legs.table.assign(routed=True, matched=False, outside=outside, no_way=False)
-    return replace(shortest_ways(network, snapped[0], snapped[1], modes), table=table)
+    served = np.zeros(len(network.ids) + 1, np.uint8)
+    for side in (network.sources, network.targets):
+        np.bitwise_or.at(served, side, network.modes)
+    rows = np.flatnonzero((served[same[ends]] & modes).all(axis=0))
+    ways = shortest_ways(network, same[ends[0, rows]], same[ends[1, rows]], modes[rows])
+    parts, left = [(rows, ways)], np.ones(len(legs), np.bool_)
+    left[rows[ways.sizes > 0]] = False
+
+    outside, every_node = np.zeros_like(left), replace(network, junction=np.ones_like(network.junction))
+    for mask in np.unique(modes[left]).tolist():
+        rows = np.flatnonzero(left & (modes == mask))
+        usable, nodes = usable_junctions(every_node, mask), ends[:, rows].ravel()
+        near = nearest(network, usable, links.lon[nodes], links.lat[nodes], TOLERANCE_METRES)[0].reshape(
+            2, -1
+        )
+        outside[rows] = near.min(axis=0) < 0
+        near[:, outside[rows]] = 0
+        parts.append((rows, shortest_ways(network, near[0], near[1], modes[rows])))
+    table = legs.table.assign(routed=True, matched=False, outside=outside, no_way=False, misfit=0.0)
+    return replace(in_order(network, parts), table=table)
 
 
 def _follow(legs: Paths, links: Links, network: Network, same: Ints) -> Paths:
     """Cut each route at the nodes that the network has too, and fill in the stretches between them."""
     source, target = (links.table[end].to_numpy(np.int32) for end in ("source", "target"))
-    straight = haversine(links.lon[source], links.lat[source], links.lon[target], links.lat[target])
     drawn = links.road_modes == 0
-    length = np.maximum(links.table["length"].to_numpy(), straight * np.where(drawn, _STOP_TO_STOP, 1))
+    length = np.maximum(links.table["length"].to_numpy(), links.straight * np.where(drawn, _STOP_TO_STOP, 1))
     legs = legs.keep_visits((source != target)[legs.nodes] | first_visits(legs))
     travelled = ~first_visits(legs)
     along, modes = np.cumsum(length[legs.nodes] * travelled), legs.table["modes"].to_numpy()
@@ -152,13 +174,19 @@ def _follow(legs: Paths, links: Links, network: Network, same: Ints) -> Paths:
     simulated = along[legs.offsets[1:] - 1] - along[legs.offsets[:-1]]
     matched = total(owner, ways.table["matched"].to_numpy()) > 0
     astray = total(owner, ways.table["astray"].to_numpy())
-    detour = path_lengths(network, paths) - simulated
+    detour = np.where(matched, path_lengths(network, paths) - simulated, 0)
+    ends, reached = _ends(route), np.append(paths.nodes, 0)[[paths.offsets[:-1], paths.offsets[1:] - 1]]
+    off = haversine(links.lon[ends], links.lat[ends], network.lon[reached], network.lat[reached]).max(axis=0)
+    lost = np.maximum(astray, np.where(paths.sizes > 0, off, simulated))
+    outside = lost > np.minimum(TOLERANCE_METRES, simulated / 2 + SAME_NODE_METRES)
+    no_way = total(owner, ways.table["broken"].to_numpy()) > 0
+    no_way |= detour > np.maximum(DETOUR_SHARE * simulated, TOLERANCE_METRES)
     outcome = legs.table.assign(
         routed=total(legs.owner, drawn[legs.nodes] & travelled) > 0,
         matched=matched,
-        outside=np.isfinite(astray) & (astray > np.minimum(TOLERANCE_METRES, simulated / 2)),
-        no_way=np.isinf(astray)
-        | (matched & (detour > np.maximum(DETOUR_SHARE * simulated, TOLERANCE_METRES))),
+        outside=outside,
+        no_way=no_way,
+        misfit=np.where(outside | no_way, np.inf, lost + np.abs(detour)),
     )
     return replace(paths, table=outcome)
 

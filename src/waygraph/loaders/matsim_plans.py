@@ -127,7 +127,7 @@ class _Plans(_Persons):
             seconds(attributes.get("max_dur")), 0 if attributes["type"].endswith("interaction") else nan
         )
         end = seconds(attributes.get("end_time"))
-        self.clock = _known(self.clock if end < self.clock else end, self.clock + stay)
+        self.clock = _known(max(end, self.clock), self.clock + stay)
 
 
 def _known(value: float, otherwise: float) -> float:
