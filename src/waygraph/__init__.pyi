@@ -1,4 +1,5 @@
 from .analysis.mobility import verdicts as verdicts
+from .analysis.prediction import TRAINING_CURVE as TRAINING_CURVE
 from .comparing import compare as compare
 from .datasets import add_group as add_group
 from .datasets import drop as drop
@@ -31,6 +32,7 @@ from .path_counts import write_layer as write_layer
 from .querying import find_query as find_query
 from .querying import list_queries as list_queries
 from .querying import query as query
+from .route_study import study_routes as study_routes
 from .selection import read_network as read_network
 from .selection import read_paths as read_paths
 from .selection import read_trips as read_trips

@@ -10,7 +10,7 @@ from waygraph.analysis.path_comparison import compare_paths
 from waygraph.analysis.trip_comparison import compare_trips
 from waygraph.graph.store import Store
 from waygraph.model.errors import InputError
-from waygraph.path_analyses import for_each, out_degrees
+from waygraph.path_analyses import by_label, for_each, out_degrees
 from waygraph.path_counts import network_size
 from waygraph.selection import Selection, check_comparable, select, select_all, split
 
@@ -50,7 +50,9 @@ def compare(
                 degrees = pd.Series(out_degrees(store, real, ids, detailed=detailed), ids)
             measure = partial(compare_paths, max_order=max_order, network_nodes=nodes, out_degree=degrees)
         measure = partial(measure, values[real], match_size=match_size, repeats=repeats, seed=seed)
-        return for_each(others, lambda other: measure(values[other], labels=(real.label, other.label)))
+        return for_each(
+            by_label(others), lambda other: measure(values[other], labels=(real.label, other.label))
+        )
 
     if by is None:
         return against(real, others)

@@ -3,7 +3,8 @@
 `by` splits each selection by an attribute, such as `mode`. `detailed` keeps the redundant nodes.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,8 @@ from waygraph.model.paths import positions_of
 from waygraph.model.progress import progress
 from waygraph.selection import Selection, check_comparable, select, select_all
 
+T = TypeVar("T")
+
 
 def analyze_lengths(
     store: Store, *selections: str, histogram: bool = False, detailed: bool = False, by: str | None = None
@@ -26,7 +29,8 @@ def analyze_lengths(
     """The distribution of path lengths in nodes and metres: its quantiles and tail, or its `histogram`."""
     measure = length_histogram if histogram else describe_lengths
     return for_each(
-        select_all(store, selections, by), lambda part: measure(part.analysed(store, detailed=detailed))
+        by_label(select_all(store, selections, by)),
+        lambda part: measure(part.analysed(store, detailed=detailed)),
     )
 
 
@@ -45,7 +49,7 @@ def analyze_orders(
             part.analysed(store, detailed=detailed), max_order=max_order, seed=seed, label=part.label
         )
 
-    return for_each(select_all(store, selections, by), measure)
+    return for_each(by_label(select_all(store, selections, by)), measure)
 
 
 def analyze_predict(
@@ -76,7 +80,7 @@ def analyze_predict(
             label=part.label,
         )
 
-    return for_each(select_all(store, selections, by), measure)
+    return for_each(by_label(select_all(store, selections, by)), measure)
 
 
 def analyze_anomalies(
@@ -110,18 +114,23 @@ def analyze_anomalies(
             )
         return with_places(store, part, table.iloc[:top].assign(found=len(table)), detailed=detailed)
 
-    return for_each(parts, measure)
+    return for_each(by_label(parts), measure)
 
 
-def for_each(selections: list[Selection], measure: Callable[[Selection], pd.DataFrame]) -> pd.DataFrame:
-    """The tables of all selections as one, each row led by its `dataset`."""
+def for_each(parts: Mapping[str, T], measure: Callable[[T], pd.DataFrame]) -> pd.DataFrame:
+    """The tables of all parts as one, each row led by its part's label as `dataset`."""
     tables = []
-    with progress("Analysing", len(selections)) as advance:
-        for selection in selections:
-            tables.append(measure(selection))
-            tables[-1].insert(0, "dataset", selection.label)
+    with progress("Analysing", len(parts)) as advance:
+        for label, part in parts.items():
+            tables.append(measure(part))
+            tables[-1].insert(0, "dataset", label)
             advance(1)
     return pd.concat(tables, ignore_index=True)
+
+
+def by_label(selections: Iterable[Selection]) -> dict[str, Selection]:
+    """Selections as `for_each` takes them."""
+    return {selection.label: selection for selection in selections}
 
 
 def with_places(store: Store, selection: Selection, table: pd.DataFrame, *, detailed: bool) -> pd.DataFrame:

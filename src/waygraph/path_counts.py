@@ -1,14 +1,14 @@
 """Subpath counts, coverage and overlap. Stored paths are counted in Cypher, trips' station paths in arrays."""
 
-from itertools import combinations
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from waygraph.analysis.coverage import coverage_table, describe_coverage
 from waygraph.analysis.de_bruijn import check_order, usable_order
-from waygraph.analysis.subpaths import count_subpaths, de_bruijn_graph, subpath_jaccard
-from waygraph.analysis.visits import disagreements, visit_correlations
+from waygraph.analysis.subpaths import count_subpaths, de_bruijn_graph
 from waygraph.datasets import show
 from waygraph.graph.catalog import get_dataset, reading
 from waygraph.graph.layer_io import write_layer as write_states
@@ -16,16 +16,12 @@ from waygraph.graph.lifecycle import Entry, check_available
 from waygraph.graph.places import place_names, street_steps
 from waygraph.graph.queries import run_shipped
 from waygraph.graph.store import Store
-from waygraph.model.arrays import sum_by
 from waygraph.model.errors import InputError
 from waygraph.model.ledger import Ledger
-from waygraph.model.paths import Paths
 from waygraph.model.progress import progress
-from waygraph.path_analyses import for_each, with_places
+from waygraph.path_analyses import by_label, for_each, with_places
 from waygraph.saving import provenance
 from waygraph.selection import Selection, check_comparable, select, select_all
-
-_JACCARD_NAMES = {0: "jaccard_nodes", 1: "jaccard_roads"}
 
 
 def analyze_subpaths(
@@ -62,7 +58,7 @@ def analyze_subpaths(
             )
         return with_places(store, part, table, detailed=detailed)
 
-    return for_each(select_all(store, selections, by), measure)
+    return for_each(by_label(select_all(store, selections, by)), measure)
 
 
 def analyze_coverage(
@@ -82,36 +78,25 @@ def analyze_coverage(
     check_order(max_order, 0)
     parts = select_all(store, selections, by)
     check_comparable(parts)
-    rows: list[dict[Any, Any]] = []
+    sizes = {part.label: network_size(store, part, detailed=detailed) for part in parts}
     with reading(store, *(part.dataset for part in parts)), progress("Counting visits"):
-        counter = _Counter(store, parts, detailed=detailed)
-        visits = {part: counter.visits(part) for part in parts}
-        for part in parts:
-            rows.append({"dataset": part.label, "metric": "visited", "value": len(visits[part])})
-            if total := network_size(store, part, detailed=detailed):
-                rows.append({"dataset": part.label, "metric": "coverage", "value": len(visits[part]) / total})
-        for one, other in combinations(parts, 2):
-            found = {
-                _JACCARD_NAMES.get(order, f"jaccard_{order}"): counter.jaccard(one, other, order)
-                for order in range(max_order + 1)
-            }
-            found |= visit_correlations(visits[one], visits[other])
-            pair = {"dataset": one.label, "other": other.label}
-            rows += [
-                pair | {"metric": name, "value": value}
-                for name, value in found.items()
-                if not np.isnan(value)
-            ]
-            places = disagreements(visits[one], visits[other], top).to_dict("records")
-            names = place_names(store, one.dataset, [place["node"] for place in places], detailed=detailed)
-            rows += [
-                pair | {"metric": "disagreement", "place": names.get(place["node"])} | place
-                for place in places
-            ]
-    columns = ["dataset", "other", "metric", "value", "node", "place", "visits", "other_visits"]
-    return pd.DataFrame(rows, columns=columns, dtype=object).astype(
-        dict.fromkeys(("value", "visits", "other_visits"), "float64")
-    )
+        if parts[0].dataset.network is None:  # ids may be text in one set and integers in another
+            paths = {part.label: part.analysed(store, detailed=False) for part in parts}
+            table = describe_coverage(paths, network_nodes=sizes, max_order=max_order, top=top)
+        else:
+            visits = {part.label: _visits(store, part, detailed=detailed) for part in parts}
+            jaccard = partial(_jaccard, store, by_label(parts), detailed=detailed)
+            table = coverage_table(visits, jaccard, network_nodes=sizes, max_order=max_order, top=top)
+        return with_place(store, parts, table, detailed=detailed)
+
+
+def with_place(store: Store, parts: list[Selection], table: pd.DataFrame, *, detailed: bool) -> pd.DataFrame:
+    """Add the name of each row's `node` as `place`."""
+    ids = table["node"].dropna().tolist()
+    names: dict[Any, str] = {}
+    for dataset in {part.dataset.network_key or part.dataset.key: part.dataset for part in parts}.values():
+        names |= place_names(store, dataset, ids, detailed=detailed)
+    return table.assign(place=table["node"].map(names).astype("str"))
 
 
 def write_layer(
@@ -154,29 +139,16 @@ def _spellings(node: str | int) -> list[str | int]:
     return [text, int(text)] if whole else [text]
 
 
-class _Counter:
-    """Counts in Cypher; but in arrays for trips, and for paths on no network, whose ids may differ in type."""
+def _visits(store: Store, part: Selection, *, detailed: bool) -> "pd.Series[float]":
+    found = run_shipped(store, "visits", **part.parameters, detailed=detailed)[0]
+    if not found["nodes"]:
+        raise InputError(f"{part.label} has no path that passes a junction. Add --detailed.")
+    return pd.Series(np.array(found["visits"], np.float64), found["nodes"])
 
-    def __init__(self, store: Store, parts: list[Selection], *, detailed: bool) -> None:
-        self.store, self.detailed = store, detailed
-        self.paths: dict[Selection, Paths] = {}
-        if any(part.dataset.network is None for part in parts):
-            self.paths = {part: part.analysed(store, detailed=False) for part in parts}
 
-    def visits(self, part: Selection) -> "pd.Series[float]":
-        if paths := self.paths.get(part):
-            counts = sum_by(paths.nodes, paths.weights[paths.owner], len(paths.ids))
-            return pd.Series(counts[counts > 0], paths.ids[counts > 0])
-        found = run_shipped(self.store, "visits", **part.parameters, detailed=self.detailed)[0]
-        if not found["nodes"]:
-            raise InputError(f"{part.label} has no path that passes a junction. Add --detailed.")
-        return pd.Series(np.array(found["visits"], np.float64), found["nodes"])
-
-    def jaccard(self, one: Selection, other: Selection, order: int) -> float:
-        if self.paths:
-            return subpath_jaccard(self.paths[one], self.paths[other], order)
-        second = dict(zip(("other", "other_rows"), other.parameters.values(), strict=True))
-        found = run_shipped(
-            self.store, "jaccard", **one.parameters, **second, order=order, detailed=self.detailed
-        )
-        return np.nan if found[0]["jaccard"] is None else float(found[0]["jaccard"])
+def _jaccard(
+    store: Store, parts: dict[str, Selection], one: str, other: str, order: int, *, detailed: bool
+) -> float:
+    second = dict(zip(("other", "other_rows"), parts[other].parameters.values(), strict=True))
+    found = run_shipped(store, "jaccard", **parts[one].parameters, **second, order=order, detailed=detailed)
+    return np.nan if found[0]["jaccard"] is None else float(found[0]["jaccard"])

@@ -46,7 +46,9 @@ def save(
     store: Store, entry: Entry, value: Network | Paths | Trips, network: Network | None = None
 ) -> dict[str, Any]:
     """Write a value and return what `show` would. Paths on `entry.network` come with it, at its detailed level."""
-    if not (len(value.targets) if isinstance(value, Network) else len(value)):
+    # A month with no trips is a fair start for --append, but it replaces nothing.
+    quiet_month = isinstance(value, Trips) and not entry.ledger.read and (entry.extends or not entry.replace)
+    if not (quiet_month or (len(value.targets) if isinstance(value, Network) else len(value))):
         files = [source["file"] for source in entry.provenance["sources"]]
         origin = f" from {', '.join(files[:3])}{', ...' * (len(files) > 3)}" if files else ""
         raise InputError(

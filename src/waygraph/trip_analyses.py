@@ -2,9 +2,11 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from waygraph.analysis.mobility import describe_mobility
+from waygraph.graph import trip_io
 from waygraph.graph.catalog import get_dataset
 from waygraph.graph.lifecycle import Entry, check_available
 from waygraph.graph.places import link_stations
@@ -30,10 +32,14 @@ def analyze_mobility(store: Store, *selections: str, by: str | None = None, seed
 
 def cohort_trips(store: Store, parts: list[Selection]) -> dict[str, Trips]:
     """The trips of each selection, by label. A path is a trip of its person from its first node to its last."""
-    groups = {}
+    groups: dict[str, Trips] = {}
     for part in parts:
+        if part.label in groups:
+            continue
         if part.dataset.kind == "trips":
-            groups[part.label] = part.trips(store)
+            groups |= _read_together(
+                store, [other for other in parts if other.dataset.key == part.dataset.key]
+            )
             continue
         times = {part.dataset.details["properties"].get(name) for name in ("started_at", "ended_at")}
         network = part.network(store) if times == {"time"} else None
@@ -43,7 +49,16 @@ def cohort_trips(store: Store, parts: list[Selection]) -> dict[str, Trips]:
                 "Use `analyze lengths` or `analyze orders`."
             )
         groups[part.label] = paths_as_trips(network, part.paths(store, detailed=True).over(network.ids))
-    return groups
+    return {part.label: groups[part.label] for part in parts}
+
+
+def _read_together(store: Store, parts: list[Selection]) -> dict[str, Trips]:
+    """Several selections of one data set, reading each trip once."""
+    chosen = [part.rows for part in parts if part.rows is not None]
+    rows = np.unique(np.concatenate(chosen)) if len(chosen) == len(parts) else None
+    trips = trip_io.read_trips(store, parts[0].dataset, rows=rows, numbered=True)
+    row = trips.table.pop("row").to_numpy(np.int64)
+    return {part.label: trips if part.rows is None else trips.take(np.isin(row, part.rows)) for part in parts}
 
 
 def route(

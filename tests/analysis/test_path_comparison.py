@@ -8,9 +8,9 @@ from scipy.spatial.distance import jensenshannon
 from scipy.stats import pearsonr
 
 from waygraph import InputError
+from waygraph.analysis.coverage import disagreements, visit_correlations
 from waygraph.analysis.path_comparison import compare_paths
 from waygraph.analysis.subpaths import jensen_shannon
-from waygraph.analysis.visits import disagreements, visit_correlations
 
 
 def walks(seed, count):

@@ -78,6 +78,8 @@ def test_ids_lose_nothing(tmp_path, line, ids):
         ("a.ngram", "1,2,3.0\n2,3,1.0\n", {}, [3, 1], False),
         ("a.ngram", "1,2,3\n2,3,1\n", {"weighted": True}, [3, 1], False),
         ("a.csv", "nodes;weight\na b;1,5\nb c;2\n", {}, [1.5, 2], True),
+        ("a.csv", 'nodes,weight\na b,"1,846"\nb c,"1,151.5"\n', {}, [1846, 1151.5], True),
+        ("a.csv", "nodes;weight\na b;1.846\nb c;405,5\n", {}, [1846, 405.5], True),
         ("a.csv", "nodes,survey_weight\na b,3\nb c,2\n", {}, [3, 2], True),
         ("a.csv", "nodes,weight\na b,1.5\nb c,2\n", {"weights": "copies"}, [1.5, 2], False),
     ],
@@ -85,6 +87,14 @@ def test_ids_lose_nothing(tmp_path, line, ids):
 def test_weights(tmp_path, name, text, options, weights, survey):
     paths, _ = read(tmp_path, name, text, **options)
     assert (paths.weights.tolist(), paths.survey, paths.sizes.tolist()) == (weights, survey, [2, 2])
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("a.csv", "id,nodes,age\n"), ("a.csv", "id,step,node\n"), ("a.ngram", "")]
+)
+def test_a_file_with_no_paths(tmp_path, name, text):
+    paths, ledger = read(tmp_path, name, text)
+    assert (len(paths), ledger.why_empty()) == (0, "there are no paths")
 
 
 def test_bad_rows_are_counted_and_placed(tmp_path):

@@ -70,6 +70,9 @@ def test_a_clean_file_keeps_its_values(tmp_path):
                 for name in ("starttime", "stoptime")
             }
         ).to_csv(index=False),
+        CLEAN.assign(**{name: CLEAN[name].map("{:,}".format) for name in ("bikeid", "tripduration")}).to_csv(
+            index=False
+        ),
         CLEAN.drop(columns="stoptime").to_csv(index=False),
         CLEAN.assign(tripduration=CLEAN["tripduration"] // 60).to_csv(index=False),
     ],
@@ -254,7 +257,18 @@ def test_stations_come_from_a_list(tmp_path, name, text):
         stations=write(tmp_path, name, text),
     )
     assert load.trips.stations.loc["009"].tolist() == ["Quay", 24.9, 60.1]
-    assert load.ledger.examples == {"stations with no coordinates": ["010"]}
+    assert load.ledger.examples == {
+        "stations with no coordinates": ["010"],
+        "files read as lists of stations": [str(tmp_path / name)],
+    }
+
+
+def test_a_station_list_among_the_trips_is_used(tmp_path):
+    stations = write(tmp_path, "stations.csv", "id,name,latitude,longitude\n1,Quay,60.1,24.9\n")
+    with pytest.raises(InputError, match="lists stations, not trips"):
+        read_trips([stations], tz=ZONE)
+    write(tmp_path, "trips.csv", f"{SHORT}\n2020-01-01 08:00,2020-01-01 08:10,1,2\n")
+    assert read_trips([tmp_path], tz=ZONE).trips.stations.loc["1", "lat"] == 60.1
 
 
 def test_appending_doubles_no_trip_and_moves_none(tmp_path):
@@ -339,10 +353,10 @@ def test_appending_doubles_no_trip_and_moves_none(tmp_path):
 def test_real_layouts_agree_with_plain_pandas(data, name, stations, columns, spelling):
     file = data / "trip-layouts" / name
     load = read_trips([file], tz=ZONE, stations=stations and file.with_name(stations))
-    raw = pd.read_csv(
-        zipfile.ZipFile(file).open(zipfile.ZipFile(file).namelist()[0]) if name.endswith(".zip") else file,
-        dtype=str,
-    )
+    if name.endswith(".zip"):
+        with zipfile.ZipFile(file) as archive:
+            file = io.BytesIO(archive.read(archive.namelist()[0]))
+    raw = pd.read_csv(file, dtype=str)
     assert load.ledger.read == len(raw)
     assert set(load.ledger.dropped) <= {"the trip ends before it starts"}
     raw, table = raw.drop(load.rejects()["row"] - 2), trip_table(load.trips)

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -20,12 +22,12 @@ def build(edges):
 
 
 def both_ways(*chain, modes=ANY_MODE):
-    pairs = list(zip(chain, chain[1:], strict=False))
+    pairs = list(pairwise(chain))
     return [(a, b, modes, 1.0) for a, b in pairs + [(b, a) for a, b in pairs]]
 
 
 def one_way(*chain):
-    return [(a, b, CAR, 1.0) for a, b in zip(chain, chain[1:], strict=False)]
+    return [(a, b, CAR, 1.0) for a, b in pairwise(chain)]
 
 
 def junctions(network):
@@ -44,7 +46,7 @@ def networks(draw, masks=(0, CAR, WALK, CAR | WALK)):
         chain = draw(st.lists(st.integers(0, 19), min_size=2, max_size=8, unique=True))
         chain += chain[:1] * draw(st.booleans())
         forward, backward = draw(st.sampled_from(masks[1:])), draw(st.sampled_from(masks))
-        for a, b in zip(chain, chain[1:], strict=False):
+        for a, b in pairwise(chain):
             length = float(draw(st.integers(1, 9)))
             edges += [(a, b, forward, length), (b, a, backward, length)]
     return build(edges)

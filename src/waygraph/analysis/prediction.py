@@ -18,6 +18,8 @@ from waygraph.model.errors import InputError
 from waygraph.model.paths import Paths
 
 Rule = Literal["most-probable", "sample"]
+TRAINING_CURVE = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.99)
+"""The training shares of the higher-order paper's figure 5."""
 _MOST_PROBABLE, _SAMPLE, _SMOOTHED = range(3)
 
 

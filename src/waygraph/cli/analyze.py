@@ -21,7 +21,6 @@ from waygraph.cli.options import (
 from waygraph.cli.views import present, present_dataset
 
 app = group("Measure paths and trips.")
-_CURVE = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.99)
 
 
 @app.command(epilog=example("analyze lengths taxis --by mode"))
@@ -132,7 +131,7 @@ def predict(
             *selections,
             max_order=max_order,
             rule=rule,
-            train_shares=train_share or (_CURVE if curve else (0.5,)),
+            train_shares=train_share or (waygraph.TRAINING_CURVE if curve else (0.5,)),
             splits=splits,
             size=size,
             detailed=detailed,

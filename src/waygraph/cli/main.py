@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import waygraph
-from waygraph.cli import analyze, compare, datasets, db, demo, generate, load
+from waygraph.cli import analyze, compare, datasets, db, demo, generate, load, study
 from waygraph.cli.options import example
 from waygraph.cli.output import printable, say
 
@@ -21,6 +21,7 @@ for name, commands in {
     "load": load.app,
     "group": datasets.groups,
     "analyze": analyze.app,
+    "study": study.app,
 }.items():
     app.add_typer(commands, name=name)
 

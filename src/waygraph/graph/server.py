@@ -184,7 +184,11 @@ class LocalServer:
 
     def _failure(self, what: str) -> ServerError:
         lines = self.log_file.read_text(encoding="utf-8", errors="replace").splitlines()
-        causes = [line for line in lines if line.startswith("Caused by")] or lines or ["no output"]
+        # Neo4j ends with the root cause, and Java, if it cannot start at all, begins with it.
+        causes = [line for line in lines if line.startswith("Caused by") or " ERROR " in line]
+        causes = (
+            causes or [line for line in lines if not line.startswith("Changed password")][:1] or ["no output"]
+        )
         return ServerError(f"Neo4j {what}: {causes[-1].strip()} (its log is {self.log_file}).")
 
 

@@ -44,14 +44,22 @@ def write_trips(store: Store, entry: Entry, trips: Trips) -> None:
 
 
 def read_trips(
-    store: Store, dataset: Dataset, *, rows: Ints | None = None, attributes: Collection[str] | None = None
+    store: Store,
+    dataset: Dataset,
+    *,
+    rows: Ints | None = None,
+    attributes: Collection[str] | None = None,
+    numbered: bool = False,
 ) -> Trips:
-    """Read all trips or some rows, with all attributes or only the named ones, and every station."""
+    """Read all trips or some rows, with all attributes or only the named ones, and every station.
+
+    With `numbered`, the table also has each trip's `row`.
+    """
     properties = [
         item
         for item in stored_properties(dataset.details)
         if attributes is None or item.name in (*attributes, *_ESSENTIAL) or item.kind == "point"
-    ]
+    ] + [Property("row", "integer")] * numbered
     expand = " ".join(f"OPTIONAL MATCH (x)-[:{kind}]->({end}_station)" for end, kind in STATION_LINKS.items())
     extras = {end: f"coalesce({end}_station.row, -1)" for end in ENDS}
     with reading(store, dataset):

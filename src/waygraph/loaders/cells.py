@@ -44,31 +44,51 @@ def categories(codes: Ints, texts: pa.Array) -> "pd.Categorical[Any]":
 
 
 def without_points(texts: pa.Array) -> pa.Array:
-    """Ids as they were before a data frame wrote every one as `12.0`, `13.0`. Any other column is left alone."""
-    if pc.all(pc.match_substring_regex(texts, r"^(-?\d+\.0)?$")).as_py():
-        return pc.replace_substring_regex(texts, r"\.0$", "")
+    """Ids as they were before a program wrote them all as numbers: `12.0`, `1,005`. Others are left alone."""
+    for shape, added in ((r"^(-?\d+\.0)?$", r"\.0$"), (r"^(\d{1,3}([, \x{a0}\x{202f}]\d{3})*)?$", r"\D")):
+        if pc.all(pc.match_substring_regex(texts, shape)).as_py():
+            return pc.replace_substring_regex(texts, added, "")
     return texts
 
 
 def labels(column: pa.Array | pa.ChunkedArray, *, lower: bool = False) -> "pd.Categorical[Any]":
-    """A column of ids or names, as text."""
+    """A column of ids or names, as text; or with `lower`, of keywords, however they were typed."""
     codes, texts = distinct(column)
-    return categories(codes, pc.utf8_lower(texts) if lower else without_points(texts))
+    if lower:
+        return categories(codes, pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(texts, "NFKC")), "."))
+    return categories(codes, without_points(texts))
 
 
 def numbers(column: pa.Array | pa.ChunkedArray) -> tuple[Floats, Bools]:
     """A column of numbers, NaN where there is none, and which cells are filled but no number.
 
-    A comma is read as the decimal sign; `thousands_or_decimal` finds the columns in which that is in doubt.
+    A comma is the decimal sign unless the column shows otherwise; `thousands_or_decimal` finds those in doubt.
     """
     codes, texts = distinct(column)
-    texts = pc.replace_substring_regex(pc.utf8_normalize(texts, "NFKC"), r"(\d) (\d{3})", r"\1\2")
-    texts = pc.replace_substring(pc.replace_substring(texts, "\u2212", "-"), ",", ".")
-    values = pc.if_else(pc.match_substring_regex(texts, _NUMBER), texts, None).cast(pa.float64())
-    values = values.to_numpy(zero_copy_only=False)
+    plain = pc.match_substring_regex(texts, _NUMBER)
+    if not pc.all(plain).as_py():
+        texts = _with_decimal_point(texts)
+        plain = pc.match_substring_regex(texts, _NUMBER)
+    values = pc.if_else(plain, texts, None).cast(pa.float64()).to_numpy(zero_copy_only=False)
     values = np.where(np.isfinite(values), values, np.nan)
     unreadable = np.isnan(values) & texts.is_valid().to_numpy(zero_copy_only=False)
     return values[codes], unreadable[codes]
+
+
+def _with_decimal_point(texts: pa.Array) -> pa.Array:
+    texts = pc.replace_substring(pc.utf8_normalize(texts, "NFKC"), "\u2212", "-")
+    texts = pc.replace_substring_regex(texts, r" (\d{3})", r"\1")
+    if _groups_with_commas(texts):
+        return pc.replace_substring_regex(texts, r",(\d{3})", r"\1")
+    pointed = texts.filter(pc.match_substring(texts, "."))
+    grouped = pc.all(pc.match_substring_regex(pointed, r"^-?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$")).as_py()
+    if grouped and pc.any(pc.match_substring(texts, ",")).as_py():
+        texts = pc.replace_substring(texts, ".", "")
+    return pc.replace_substring(texts, ",", ".")
+
+
+def _groups_with_commas(texts: pa.Array) -> bool:
+    return bool(pc.any(pc.match_substring_regex(texts, r"\d,\d{3}(\.\d|,\d{3})")).as_py())
 
 
 def number_column(table: Table, field: str) -> tuple[Floats, Bools]:
@@ -106,6 +126,7 @@ def attribute_values(column: pa.ChunkedArray) -> "pd.Series[Any]":
     if pa.types.is_floating(column.type):
         return pd.Series(column.to_numpy(), dtype="float64")
     codes, texts = distinct(column)
+    texts = texts if thousands_or_decimal(column) else without_points(texts)
     known = texts.drop_null()
     ids = node_ids(known)
     if ids.dtype == np.int64:

@@ -6,6 +6,7 @@ node becomes a Python object, which is several times faster than iterating over 
 
 import re
 import tempfile
+import unicodedata
 from pathlib import Path
 
 import numpy as np
@@ -134,4 +135,5 @@ def _tag_sets(tags: pa.ListArray, keys: frozenset[str]) -> tuple[Ints, list[dict
 
 
 def _unescape(text: str) -> str:
-    return re.sub(r"%([0-9a-f]+)%", lambda code: chr(int(code[1], 16)), text) if "%" in text else text
+    plain = re.sub(r"%([0-9a-f]+)%", lambda code: chr(int(code[1], 16)), text) if "%" in text else text
+    return unicodedata.normalize("NFC", plain)

@@ -1,6 +1,7 @@
 """Graphs made by OSMnx: in memory, saved as GraphML, or downloaded for a place."""
 
 import os
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import pairwise
@@ -113,7 +114,7 @@ def convert_graph(graph: "nx.Graph[Any]", modes: int, name: str = "The graph") -
 def _values(data: dict[str, Any], key: str) -> list[str]:
     """An edge that OSMnx merged from several ways has a list of their values."""
     values = data[key] if isinstance(data.get(key), list) else [data.get(key)]
-    return sorted(str(value) for value in values if pd.notna(value))
+    return sorted(unicodedata.normalize("NFC", str(value)) for value in values if pd.notna(value))
 
 
 def _edge_modes(data: dict[str, Any]) -> tuple[int, int]:

@@ -150,7 +150,7 @@ def _from_visits(table: Table, ledger: Ledger) -> Sequences:
     first = order[offsets[:-1]]
     constant = {"id": table.data[key].take(first)}
     for name in (name for name in columns if name not in (key, "node", order_by)):
-        codes = pd.factorize(labels(table.data[name]))[0]
+        codes = pd.factorize(labels(table.data[name], lower=name == "mode"))[0]
         differs = (codes != codes[first][path]) & (codes >= 0)
         if not differs.any():
             constant[name] = table.data[name].take(first)

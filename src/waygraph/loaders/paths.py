@@ -14,6 +14,7 @@ from waygraph.loaders.cells import (
     distinct,
     labels,
     node_ids,
+    number_column,
     numbers,
     thousands_or_decimal,
     without_points,
@@ -120,6 +121,9 @@ def _attributes(parts: list[Sequences]) -> pd.DataFrame:
                 f"{part.table.name}: the weight {cell} may have a decimal comma or a thousands comma. "
                 "Write weights with a decimal point and no thousands sign."
             )
+        if "weight" in data.column_names:
+            weights = number_column(part.table, "weight")[0]
+            data = data.drop_columns("weight").append_column("weight", pa.array(weights, from_pandas=True))
         flat = [name for name in data.column_names if not pa.types.is_nested(data[name].type)]
         columns = {name: data[name].cast(pa.string()) for name in flat}
         blank = pa.nulls(len(part.nodes), pa.string())
@@ -134,5 +138,5 @@ def _attributes(parts: list[Sequences]) -> pd.DataFrame:
         else:
             table[name] = attribute_values(data[name])
     table["id"] = table["id"].astype("str").fillna(pd.Series(table.index + 1).astype("str"))
-    unused = [name for name in table if name != "weight" and table[name].isna().all()]
+    unused = [name for name in table if name not in ("id", "weight") and table[name].isna().all()]
     return with_ids(table.drop(columns=[*unused, *(["weight"] if (table["weight"] == 1).all() else [])]))

@@ -1,7 +1,6 @@
 """Stations: from the trips that name them, a station table, or a GBFS feed."""
 
 import json
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,40 +8,36 @@ import pandas as pd
 import pyarrow as pa
 
 from waygraph.loaders.cells import labels, number_column
-from waygraph.loaders.sources import Source, find_sources
+from waygraph.loaders.sources import Source
 from waygraph.loaders.tables import RAGGED, Table, decode, read_table
 from waygraph.loaders.trip_layouts import STATION_COLUMNS
 from waygraph.model.arrays import Floats, Ints
 from waygraph.model.errors import InputError
 from waygraph.model.trips import ENDS, Trips
 
+STATION_SUFFIXES = (".csv", ".tsv", ".json", ".parquet")
 _ID_FIELDS = ("id", "short_name", "legacy_id")
 
 
-def read_station_list(path: Path) -> pd.DataFrame:
+def read_station_list(source: Source) -> pd.DataFrame:
     """Read a station table or GBFS's `station_information.json`: `name`, `lon`, `lat` and each kind of id."""
-    frames = []
-    for source in find_sources([path], (".csv", ".tsv", ".json", ".parquet")):
-        table = _read_gbfs(source) if source.suffix == ".json" else read_table(source, STATION_COLUMNS)
-        has = set(table.data.column_names)
-        if not (has >= {"lon", "lat"} and has & {*_ID_FIELDS, "name"}):
-            raise InputError(
-                f"{table.name} is not a list of stations: it has {', '.join(table.headers.values())[:300]}. "
-                "It needs an id or a name, a latitude and a longitude."
-            )
-        if table.ragged:
-            raise InputError(f"{table.name}, row {table.ragged[0][0]}: {RAGGED}. Mend the row.")
-        frame = pd.DataFrame(
-            {field: labels(table.data[field]) for field in has & {*_ID_FIELDS, "name"}}, dtype="str"
+    table = _read_gbfs(source) if source.suffix == ".json" else read_table(source, STATION_COLUMNS)
+    keys = [field for field in (*_ID_FIELDS, "name") if field in table.headers]
+    if not (keys and {"lon", "lat"} <= set(table.headers)):
+        raise InputError(
+            f"{table.name} is not a list of stations: it has {', '.join(table.headers.values())[:300]}. "
+            "It needs an id or a name, a latitude and a longitude."
         )
-        lon, lat = (number_column(table, axis)[0] for axis in ("lon", "lat"))
-        if (wrong := (np.abs(lon) > 180) | (np.abs(lat) > 90)).any():
-            raise InputError(
-                f"{table.place(int(wrong.argmax()))}: the coordinates are not degrees. Convert them."
-            )
-        frame["lon"], frame["lat"] = plausible_places(lon, lat)
-        frames.append(frame)
-    return pd.concat(frames, ignore_index=True).reindex(columns=[*_ID_FIELDS, "name", "lon", "lat"])
+    if table.ragged:
+        raise InputError(f"{table.name}, row {table.ragged[0][0]}: {RAGGED}. Mend the row.")
+    frame = pd.DataFrame({field: labels(table.data[field]) for field in keys}, dtype="str")
+    lon, lat = (number_column(table, axis)[0] for axis in ("lon", "lat"))
+    if (wrong := (np.abs(lon) > 180) | (np.abs(lat) > 90)).any():
+        raise InputError(
+            f"{table.place(int(wrong.argmax()))}: the coordinates are not degrees. Convert them."
+        )
+    frame["lon"], frame["lat"] = plausible_places(lon, lat)
+    return frame.reindex(columns=[*_ID_FIELDS, "name", "lon", "lat"])
 
 
 def plausible_places(lon: Floats, lat: Floats) -> tuple[Floats, Floats]:
@@ -51,41 +46,37 @@ def plausible_places(lon: Floats, lat: Floats) -> tuple[Floats, Floats]:
     return np.where(real, lon.round(7), np.nan), np.where(real, lat.round(7), np.nan)
 
 
-def gather_stations(table: pd.DataFrame) -> Trips:
-    """Make trips and their stations from a table with the id, name and place of both ends.
+def gather_stations(table: pd.DataFrame, stops: pd.DataFrame) -> Trips:
+    """Make trips and their stations. `start_stop` and `end_stop` are rows of `stops`: `station`, `name`, `lon`, `lat`.
 
-    A station has its most used name and place. A trip that names a station but not its id is matched by the
-    name, or else the name is the id. Only a trip that was somewhere else keeps its own coordinates.
+    A station has its most used name and place. A stop that has a name but no id is matched by the name,
+    or else the name is the id. Only a trip that was somewhere else keeps its own coordinates.
     """
-    ids, names = (_both_ends(table, field) for field in ("station", "name"))
-    station = _fill_from_names(ids, names)
-    code, count = station.codes.astype(np.int32), len(station.categories)
-    stations = pd.DataFrame(index=pd.Index(station.categories, dtype="str", name="id"))
-    name = np.append(names.codes, -1)[_most_common(code, names.codes, count)]
-    stations["name"] = pd.Categorical.from_codes(name, dtype=names.dtype).astype("str")
+    ends = {end: table[f"{end}_stop"].to_numpy() for end in ENDS}
+    uses = sum(np.bincount(stop, minlength=len(stops)) for stop in ends.values())
+    stops = stops.assign(uses=uses)
+    by_name = stops["name"].map(_most_used(stops, "name", ["station"])["station"]).astype("str")
+    stops["station"] = stops["station"].fillna(by_name).fillna(stops["name"])
+    ids = pd.Index(stops["station"][stops["uses"] > 0].dropna().unique(), dtype="str").sort_values()
+    found = [_most_used(stops, "station", columns).reindex(ids) for columns in (["name"], ["lon", "lat"])]
+    stations = pd.concat(found, axis=1).rename_axis("id")
 
-    blank = pd.Series(np.nan, table.index)
-    lon, lat = (
-        np.concatenate([table.get(f"{end}_{axis}", blank) for end in ENDS]) for axis in ("lon", "lat")
-    )
-    # Both coordinates as one whole number, which is quick to compare and to count.
-    known = ~np.isnan(lon)
-    spot = pd.factorize(np.where(known, np.nan_to_num(lon * 1e7).round() * 2**32, 0).astype(np.int64)
-                        + np.nan_to_num(lat * 1e7).round().astype(np.int64))[0]  # fmt: skip
-    usual = _most_common(code, np.where(known, spot, -1), count)
-    stations["lon"], stations["lat"] = np.append(lon, np.nan)[usual], np.append(lat, np.nan)[usual]
-    elsewhere = known & (spot != np.append(np.append(spot, -1)[usual], -1)[code])
-    table = table.drop(
-        columns=[f"{end}_{part}" for end in ENDS for part in ("name", "lon", "lat")], errors="ignore"
-    )
-    for end, rows in zip(ENDS, (slice(len(table)), slice(len(table), None)), strict=True):
-        table[f"{end}_station"] = pd.Categorical.from_codes(
-            code[rows], categories=stations.index.rename(None)
-        )
-        if elsewhere[rows].any():
-            table[f"{end}_lon"] = np.where(elsewhere[rows], lon[rows], np.nan)
-            table[f"{end}_lat"] = np.where(elsewhere[rows], lat[rows], np.nan)
+    station, places = ids.get_indexer(pd.Index(stops["station"])), stops[["lon", "lat"]].to_numpy()
+    usual = stations[["lon", "lat"]].reset_index(drop=True).reindex(station).to_numpy()
+    elsewhere = ~np.isnan(places[:, 0]) & (places != usual).any(axis=1)
+    table = table.drop(columns=[f"{end}_stop" for end in ENDS])
+    for end, stop in ends.items():
+        table[f"{end}_station"] = pd.Categorical.from_codes(station, ids)[stop]
+        if elsewhere[stop].any():
+            for axis in ("lon", "lat"):
+                table[f"{end}_{axis}"] = np.where(elsewhere, stops[axis], np.nan)[stop]
     return Trips(table, stations)
+
+
+def _most_used(stops: pd.DataFrame, key: str, columns: list[str]) -> pd.DataFrame:
+    """For each value of `key`, the values of `columns` that most trips use with it."""
+    uses = stops.groupby([key, *columns], as_index=False)[["uses"]].sum()
+    return uses.sort_values("uses", kind="stable").drop_duplicates(key, keep="last").set_index(key)[columns]
 
 
 def complete_stations(stations: pd.DataFrame, listed: pd.DataFrame, source: str) -> pd.DataFrame:
@@ -106,46 +97,12 @@ def complete_stations(stations: pd.DataFrame, listed: pd.DataFrame, source: str)
         options.append(np.where(exact >= 0, exact, by(ids.str.lstrip("0"), column.str.lstrip("0"))))
     match = max(options, key=lambda found: np.sum(found >= 0))
     match = np.where(match >= 0, match, by(stations["name"].fillna(ids), listed["name"].astype("str")))
-    if len(stations) and (match < 0).all():
+    if (match < 0).all() and stations["lon"].hasnans:
         raise InputError(
             f"{source} lists none of the trips' stations, such as {ids.iloc[0]!r}. Check the file."
         )
     found = listed.reindex(match).set_axis(stations.index)
     return stations.fillna(found[["name", "lon", "lat"]].astype({"name": "str"}))
-
-
-def _both_ends(table: pd.DataFrame, field: str) -> "pd.Categorical[Any]":
-    blank = pd.Series(pd.Categorical.from_codes(np.full(len(table), -1), pd.Index([], dtype="str")))
-    return pd.api.types.union_categoricals(
-        [table.get(f"{end}_{field}", blank) for end in ENDS], sort_categories=True
-    )
-
-
-def _fill_from_names(ids: "pd.Categorical[Any]", names: "pd.Categorical[Any]") -> "pd.Categorical[Any]":
-    lacking = (ids.codes < 0) & (names.codes >= 0)
-    if lacking.any():
-        usual = np.append(ids.codes, -1)[_most_common(names.codes, ids.codes, len(names.categories))]
-        id_of_name = np.where(usual >= 0, np.array([*ids.categories, None])[usual], names.categories)
-        every = ids.categories.union(pd.Index(id_of_name, dtype="str").unique())
-        codes = np.where(
-            lacking, every.get_indexer(pd.Index(id_of_name))[names.codes], ids.set_categories(every).codes
-        )
-        ids = pd.Categorical.from_codes(codes, every)
-    used = np.bincount(ids.codes.astype(np.int64) + 1, minlength=len(ids.categories) + 1)[1:] > 0
-    return ids if used.all() else ids.set_categories(ids.categories[used])
-
-
-def _most_common(group: Ints, value: Ints, groups: int) -> Ints:
-    """For each group, a position at which it has its most common value, or -1. Negative entries do not count."""
-    pair, pairs = pd.factorize(
-        np.where((group >= 0) & (value >= 0), (group.astype(np.int64) << 32) + value, -1)
-    )
-    position = np.empty(len(pairs), np.int64)
-    position[pair] = np.arange(len(pair))
-    ranked = np.argsort(np.bincount(pair, minlength=len(pairs)), kind="stable")
-    result = np.full(groups + 1, -1)
-    result[pairs[ranked] >> 32] = position[ranked]
-    return result[:groups]
 
 
 def _read_gbfs(source: Source) -> Table:

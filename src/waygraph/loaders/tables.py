@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain, islice
 
 import numpy as np
@@ -44,6 +45,7 @@ class Table:
         return f"{self.name}, row {self.rows[row]}"
 
 
+@lru_cache(4096)
 def header_key(header: str) -> str:
     """A header without its letter case, accents, spaces and punctuation."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", header).casefold()))
@@ -88,7 +90,7 @@ def parse_table(name: str, data: bytes, aliases: Aliases) -> Table:
     try:
         table = pyarrow.csv.read_csv(
             pa.py_buffer(data)[end:] if end < len(data) else pa.py_buffer(b"\n"),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 26),
             parsing,
             pyarrow.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
         )

@@ -135,6 +135,8 @@ def _offset_minutes(text: str) -> int:
 
 def _day_number(date: str, order: DateOrder) -> int | None:
     """Days since 1970 of a written date, or None if it is no date in this order."""
+    if re.fullmatch(r"\d{5}", date):
+        return int(date) - _SPREADSHEET_EPOCH_DAYS
     words = re.findall(r"[^\W\d]+|\d+", date.lower())
     named = [_MONTHS.index(word[:3]) + 1 for word in words if word[:3] in _MONTHS]
     digits = [word for word in words if word.isdecimal() and len(word) <= 4]
@@ -163,7 +165,7 @@ def _settle_days(
 
     1. some date exists in only one order;
     2. `order`;
-    3. in only one order, half of the pairs of a start date and another end date are a day apart;
+    3. in only one order, some row runs past midnight into the next day;
     4. in only one order, all dates lie in the month that the file's name gives.
     """
     readings = {
@@ -182,11 +184,7 @@ def _settle_days(
     if order:
         return readings[order]
     spans = [(start, end) for start, end in overnight if start in dmy and end in dmy]
-    fitting = [
-        days
-        for days in (dmy, mdy)
-        if 2 * sum(days[end] - days[start] == 1 for start, end in spans) >= len(spans)
-    ]
+    fitting = [days for days in (dmy, mdy) if any(days[end] - days[start] == 1 for start, end in spans)]
     if len(fitting) == 1:
         return fitting[0]
     if month := re.search(r"(?<!\d)(20\d\d)[-_]?(0[1-9]|1[0-2])(?!\d)", PurePath(name).name):

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from waygraph.loaders.cells import number_column, numbers, without_points
 from waygraph.loaders.sources import Source
+from waygraph.loaders.stations import plausible_places
 from waygraph.loaders.tables import Table, header_key, read_table
 from waygraph.loaders.times import DateOrder, read_times, to_utc
 from waygraph.loaders.trip_layouts import with_columns
@@ -17,8 +18,12 @@ from waygraph.model.errors import InputError
 from waygraph.model.trips import ENDS, NO_TIME
 
 _CLOCK_SLACK_SECONDS = 120
-_TIME_FIELDS = [f"{end}_{part}" for end in ENDS for part in ("date", "time")]
-_NUMBER_FIELDS = ["birth_year", "age", *(f"{end}_{axis}" for end in ENDS for axis in ("lon", "lat"))]
+_STOP_PARTS = ("station", "name", "lon", "lat")
+_OWN_FIELDS = {"duration", *(f"{end}_{part}" for end in ENDS for part in ("date", "time", *_STOP_PARTS))}
+
+
+class MissingColumnError(InputError):
+    """A file lacks a column that trips need."""
 
 
 @dataclass(frozen=True)
@@ -32,10 +37,12 @@ class TripFile:
 
     source: Source
     data: pa.Table
+    stops: pa.Table
+    """The distinct `station`, `name`, `lon` and `lat` that `start_stop` and `end_stop` are rows of."""
     headers: list[str]
     ragged: list[tuple[int, str]]
-    unreadable: dict[str, Ints]
-    """For each header, the rows whose number cannot be read."""
+    notes: dict[str, Ints]
+    """The rows in which something was made unknown, by reason."""
 
 
 def read_trip_file(
@@ -47,12 +54,17 @@ def read_trip_file(
     _check_columns(table, columns)
     fields = [field for field in table.data.column_names if field in aliases]
     data = {"row": table.rows, **_times(table, zone, order)}
-    unreadable = {}
+    notes: dict[str, Ints] = {}
+    stops: list[pa.Table] = []
+    for end in ENDS:
+        stop, found = _stops(table, end, notes)
+        data[f"{end}_stop"] = stop + sum(len(earlier) for earlier in stops)
+        stops.append(found)
     for field in fields:
-        if field in _NUMBER_FIELDS:
+        if field in ("birth_year", "age"):
             data[field], faulty = number_column(table, field)
-            unreadable[table.headers[field]] = table.rows[faulty]
-        elif field not in (*_TIME_FIELDS, "duration"):
+            notes[_not_a_number(table, field)] = table.rows[faulty]
+        elif field not in _OWN_FIELDS:
             data[field] = _dictionary(table.data[field])
     others = [table.data[name] for name in table.data.column_names if name not in aliases]
     others = [
@@ -61,7 +73,9 @@ def read_trip_file(
     if others and not {"id", "vehicle"} & set(fields):
         # Two people who ride together differ only in columns that are not stored.
         data["_rest"] = _dictionary(pc.binary_join_element_wise(*others, "\0"))
-    return TripFile(source, pa.table(data), list(table.headers.values()), table.ragged, unreadable)
+    return TripFile(
+        source, pa.table(data), pa.concat_tables(stops), list(table.headers.values()), table.ragged, notes
+    )
 
 
 def _check_columns(table: Table, named: Mapping[str, str]) -> None:
@@ -78,9 +92,37 @@ def _check_columns(table: Table, named: Mapping[str, str]) -> None:
                 header_key, table.headers.values()
             )
             what = f"no column {named[field]!r}" if unseen else f"no column that is known to hold {field}"
-            raise InputError(
+            raise MissingColumnError(
                 f"{table.name} has {what}; it has: {found}. Name it with --column {field}=HEADER."
             )
+
+
+def _stops(table: Table, end: str, notes: dict[str, Ints]) -> tuple[Ints, pa.Table]:
+    """Number the distinct stops at one end, and read only those: a month has few."""
+    fields = {part: f"{end}_{part}" for part in _STOP_PARTS if f"{end}_{part}" in table.headers}
+    cells = [table.data[field].cast(pa.string()).fill_null("") for field in fields.values()]
+    encoded = pc.binary_join_element_wise(*cells, "\0").combine_chunks().dictionary_encode()
+    stop, first = encoded.indices.to_numpy(), np.empty(len(encoded.dictionary), np.int64)
+    first[stop[::-1]] = np.arange(len(stop))[::-1]
+    few = replace(table, data=table.data.select(list(fields.values())).take(first), rows=table.rows[first])
+    columns = {part: pa.nulls(len(first), pa.string()) for part in ("station", "name")}
+    columns |= {
+        part: _dictionary(few.data[fields[part]]).dictionary_decode() for part in columns if part in fields
+    }
+    written = {axis: np.full(len(first), np.nan) for axis in ("lon", "lat")}
+    for axis in [axis for axis in written if axis in fields]:
+        written[axis], faulty = number_column(few, fields[axis])
+        notes[_not_a_number(table, fields[axis])] = table.rows[faulty[stop]]
+    lon, lat = plausible_places(**written)
+    ignored = np.isnan(lon) & ~(np.isnan(written["lon"]) & np.isnan(written["lat"]))
+    notes[f"the {end} coordinates are 0, 0, out of range or half missing, so unknown"] = table.rows[
+        ignored[stop]
+    ]
+    return stop, pa.table(columns | {"lon": lon, "lat": lat})
+
+
+def _not_a_number(table: Table, field: str) -> str:
+    return f"{table.headers[field]!r} is not a number, so unknown"
 
 
 def _dictionary(column: pa.ChunkedArray) -> pa.DictionaryArray:

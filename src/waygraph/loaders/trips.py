@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,14 +12,19 @@ import pandas as pd
 import pyarrow as pa
 
 from waygraph.loaders.cells import attribute_values, labels
-from waygraph.loaders.sources import find_sources
-from waygraph.loaders.stations import complete_stations, gather_stations, plausible_places, read_station_list
+from waygraph.loaders.sources import Source, find_sources
+from waygraph.loaders.stations import (
+    STATION_SUFFIXES,
+    complete_stations,
+    gather_stations,
+    read_station_list,
+)
 from waygraph.loaders.tables import RAGGED, Aliases, header_key, read_table
 from waygraph.loaders.times import DateOrder, time_zone
 from waygraph.loaders.trip_cleaning import REPEATED, repeated_rows, rider_ages, settle_repeated_hour
-from waygraph.loaders.trip_files import TripFile, read_trip_file
+from waygraph.loaders.trip_files import MissingColumnError, TripFile, read_trip_file
 from waygraph.loaders.trip_layouts import GENDERS, TRIP_COLUMNS, with_columns
-from waygraph.model.arrays import Bools, offsets_of
+from waygraph.model.arrays import Bools, Ints, offsets_of
 from waygraph.model.errors import InputError
 from waygraph.model.ledger import Ledger
 from waygraph.model.progress import progress
@@ -53,34 +59,23 @@ def read_trips(
     which nothing shows whether the day or the month comes first.
     """
     zone, named = time_zone(tz), dict(columns or {})
-    listed = None if stations is None else read_station_list(stations)
+    given = [] if stations is None else find_sources([stations], STATION_SUFFIXES)
+    given_lists = {source.name: read_station_list(source) for source in given}
     sources = find_sources(files, TRIP_SUFFIXES)
-    if stations is not None:
-        sources = [
-            source for source in sources if Path(source.name).resolve() != stations.resolve()
-        ] or sources
-    parts: list[TripFile] = []
-    with (
-        progress("Reading trips", len(sources)) as advance,
-        ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_READERS)) as pool,
-    ):
-        for part in pool.map(lambda source: read_trip_file(source, zone, named, date_order), sources):
-            parts.append(part)
-            advance(1)
+    parts, lists = _read_files(sources, lambda source: read_trip_file(source, zone, named, date_order))
+    lists |= given_lists
     _check_named_columns(parts, named)
 
     book = _Book(parts)
     data = pa.concat_tables([part.data for part in parts], promote_options="default")
-    table = _typed(data, book)
+    stops, ends = _pooled_stops(parts)
+    table = _typed(data).assign(**ends)
     start, end = table["started_at"].to_numpy(), table["ended_at"].to_numpy()
     book.drop("the start or end time is blank or cannot be read", (start == NO_TIME) | (end == NO_TIME))
     book.drop("the trip ends before it starts", end < start)
-    places = [
-        f"{end}_{field}" for end in ENDS for field in ("station", "name", "lon") if f"{end}_{field}" in table
-    ]
+    blank = stops.isna().all(axis=1).to_numpy()
     book.drop(
-        "no station or coordinates at either end",
-        np.logical_and.reduce([table[name].isna() for name in places]),
+        "no station or coordinates at either end", blank[table["start_stop"]] & blank[table["end_stop"]]
     )
     book.drop(REPEATED, repeated_rows(table.drop(columns="leeway")))
     for name in ("started_at", "ended_at"):
@@ -92,10 +87,11 @@ def read_trips(
 
     table = table[book.kept].drop(columns="_rest", errors="ignore").reset_index(drop=True)
     table = table.drop(columns=[name for name in table if len(table) and table[name].isna().all()])
-    leeway, trips = table.pop("leeway").to_numpy(), gather_stations(table)
+    leeway, trips = table.pop("leeway").to_numpy(), gather_stations(table, stops)
     found = trips.stations
-    if listed is not None:
-        found = complete_stations(found, listed, str(stations))
+    if lists:
+        found = complete_stations(found, pd.concat(lists.values(), ignore_index=True), ", ".join(lists))
+        book.ledger.note("files read as lists of stations", len(lists), lists)
     book.ledger.note(
         "stations with no coordinates", found["lon"].isna().sum(), found.index[found["lon"].isna()]
     )
@@ -104,6 +100,41 @@ def read_trips(
         book.ledger,
         lambda: book.rejects(with_columns(named)),
     )
+
+
+def _read_files(
+    sources: list[Source], read: Callable[[Source], TripFile]
+) -> tuple[list[TripFile], dict[str, pd.DataFrame]]:
+    """The files of trips, and by name the station lists among them, which operators put into the same zip."""
+
+    def trips_or_stations(source: Source) -> TripFile | pd.DataFrame:
+        if source.suffix == ".json":
+            return read_station_list(source)
+        try:
+            return read(source)
+        except MissingColumnError:
+            with suppress(InputError):
+                listed = read_station_list(source)
+                if 2 * len(listed[["id", "name"]].drop_duplicates()) > len(listed):
+                    return listed
+            raise
+
+    parts, lists = [], {}
+    with (
+        progress("Reading trips", len(sources)) as advance,
+        ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_READERS)) as pool,
+    ):
+        for source, found in zip(sources, pool.map(trips_or_stations, sources), strict=True):
+            if isinstance(found, TripFile):
+                parts.append(found)
+            else:
+                lists[source.name] = found
+            advance(1)
+    if not parts:
+        raise InputError(
+            f"{sources[0].name} lists stations, not trips. Give it with --stations, beside the trips."
+        )
+    return parts, lists
 
 
 def _check_named_columns(parts: list[TripFile], named: Mapping[str, str]) -> None:
@@ -129,9 +160,9 @@ class _Book:
         self.ledger = Ledger("trips", read=len(self._rows) + len(ragged))
         self.ledger.drop(RAGGED, len(ragged), (f"{file}, row {row}" for file, row, _ in ragged))
         for part in parts:
-            for header, rows in part.unreadable.items():
+            for remark, rows in part.notes.items():
                 examples = (f"{part.source.name}, row {row}" for row in rows)
-                self.ledger.note(f"{header!r} is not a number, so unknown", len(rows), examples)
+                self.ledger.note(remark, len(rows), examples)
 
     def drop(self, reason: str, rows: Bools) -> None:
         rows = rows & self.kept
@@ -164,7 +195,23 @@ class _Book:
             yield f"{file}, row {row}"
 
 
-def _typed(data: pa.Table, book: _Book) -> pd.DataFrame:
+def _pooled_stops(parts: list[TripFile]) -> tuple[pd.DataFrame, dict[str, Ints]]:
+    """The distinct stops of all files, and each trip's `start_stop` and `end_stop` among them."""
+    listed = pa.concat_tables([part.stops for part in parts])
+    texts = {name: pd.Series(labels(listed[name])).astype("str") for name in ("station", "name")}
+    stops = pd.DataFrame(texts | {axis: listed[axis].to_numpy() for axis in ("lon", "lat")})
+    same = stops.groupby(list(stops), dropna=False, sort=False)
+    numbers = np.split(same.ngroup().to_numpy(np.int32), np.cumsum([len(part.stops) for part in parts]))
+    ends = {
+        name: np.concatenate(
+            [number[part.data[name].to_numpy()] for part, number in zip(parts, numbers, strict=False)]
+        )
+        for name in (f"{end}_stop" for end in ENDS)
+    }
+    return same.head(1).reset_index(drop=True), ends
+
+
+def _typed(data: pa.Table) -> pd.DataFrame:
     columns = {}
     for name, column in zip(data.column_names, data.columns, strict=True):
         if not pa.types.is_dictionary(column.type):
@@ -180,10 +227,4 @@ def _typed(data: pa.Table, book: _Book) -> pd.DataFrame:
             pd.array([*(GENDERS.get(text, text) for text in spelled.categories), None], "str")
         )
         columns["gender"] = meant[spelled.codes]
-    for end in ENDS:
-        if f"{end}_lon" in columns or f"{end}_lat" in columns:
-            lon, lat = (columns.get(f"{end}_{axis}", np.full(len(data), np.nan)) for axis in ("lon", "lat"))
-            columns[f"{end}_lon"], columns[f"{end}_lat"] = plausible_places(lon, lat)
-            ignored = np.isnan(columns[f"{end}_lon"]) & ~(np.isnan(lon) & np.isnan(lat))
-            book.note(f"the {end} coordinates are 0, 0, out of range or half missing, so unknown", ignored)
     return pd.DataFrame(columns, copy=False)

@@ -119,7 +119,7 @@ def join_paths(parts: Sequence[Paths]) -> Paths:
 def with_ids(table: pd.DataFrame) -> pd.DataFrame:
     """The table with an `id` column first; paths without one are numbered from 1."""
     ids = table["id"] if "id" in table else pd.Series(range(1, len(table) + 1), index=table.index)
-    return pd.concat([ids.astype("str").rename("id"), table.drop(columns="id", errors="ignore")], axis=1)
+    return table.assign(id=ids.astype("str"))[["id", *table.columns.drop("id", errors="ignore")]]
 
 
 def positions_of(ids: Ids, among: Ids) -> Ints:
