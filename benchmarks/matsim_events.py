@@ -15,7 +15,7 @@ from harness import DATA, check, has_peer, measure, show
 
 RUNS = DATA / "matsim"
 NANTES = RUNS / "nantes/output_events.xml.gz"
-DAYS = 4
+DAYS = 3
 
 
 def repeated(file, days, folder):

@@ -217,6 +217,12 @@ def test_plans_give_the_selected_legs_with_times_age_and_gender(tmp_path):
     assert ledger.examples["the person's age is not understood, so left blank"] == ["-1"]
 
 
+@pytest.mark.parametrize("count", [0, 2_000, 4_001])
+def test_no_leg_is_lost_between_batches(tmp_path, count):
+    paths, _ = load(tmp_path, chain(1, 2, 3), population(*[leg("1-2 2-3")] * count))
+    assert by_id(paths) == {f"p/{number + 1}": [2, 3] for number in range(count)}
+
+
 def test_a_few_legs_that_do_not_fit_are_counted_and_many_mean_another_network(tmp_path):
     good, bad = leg("1-2 2-3"), [leg("1-2 3-4"), leg("1-2 2-9")]
     assert load(tmp_path, chain(1, 2, 3, 4), population(good, good, *bad))[1].dropped == {
@@ -320,13 +326,10 @@ def test_nantes_drives_are_as_long_as_matsim_says(data):
     assert ledger.read == len(stated)
     assert paths.table["age"].tolist() == paths.table["person"].map(ages).tolist()
     assert len(cars) > 500
-    # Before its version 12, MATSim's distances may leave out the last link.
-    last = path_lengths(
-        streets,
-        cars.keep_visits(np.isin(np.arange(len(cars.nodes)), [cars.offsets[1:] - 1, cars.offsets[1:] - 2])),
-    )
-    error = path_lengths(streets, cars) - cars.table["id"].map(stated).to_numpy()
-    assert (np.minimum(abs(error), abs(error - last)) < 1).mean() > 0.95
+    expected = cars.table["id"].map(stated).to_numpy()
+    np.testing.assert_allclose(cars.table["simulated_metres"], expected)
+    # The rest pass a loop, or the longer of two links between the same nodes.
+    assert np.isclose(path_lengths(streets, cars), expected).mean() > 0.99
 
 
 def test_portos_metro_drivers_are_not_travellers(data):

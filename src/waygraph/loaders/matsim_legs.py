@@ -1,8 +1,8 @@
 """Decide which legs are travel on roads, and in which mode (higher-order paper, section 2.2)."""
 
-from array import array
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 
 import numpy as np
 import pandas as pd
@@ -25,42 +25,36 @@ _COLUMNS = {
     "id": "str", "person": "str", "mode": "str", "matsim_mode": "str",
     "departure": "float64", "arrival": "float64", "teleported": "bool",
 }  # fmt: skip
-_ROWS_A_TABLE = 50_000
+_LEGS_A_BATCH = 2_000
 
 
 def road_legs(legs: Iterable[Leg], links: Links, schedule: Schedule, ledger: Ledger) -> Paths:
-    """The legs by car, bicycle, bus or on foot, as paths whose nodes are links. The rest are counted."""
-    position = {link: row for row, link in enumerate(links.table.index)}
-    allowed = dict(links.table["modes"].items())
-    visits, sizes, made = array("i"), array("i"), Counter[str]()
-    rows: list[tuple[object, ...]] = []
-    tables = []
-    for leg in legs:
-        ledger.read += 1
-        made[leg.person] += 1
-        name, mode = f"{leg.person}/{made[leg.person]}", MODES.get(leg.mode.lower())
-        if leg.service or leg.mode == "pt":
-            mode, leg.fault = "bus", leg.fault or _follow_bus(leg, schedule, allowed)  # type: ignore[arg-type]
-        if fault := leg.fault or _fault(leg, mode):
-            ledger.drop(fault, 1, [f"leg {name}"])
-        elif None in (found := list(map(position.get, leg.links))):
-            ledger.drop(UNKNOWN_LINK, 1, [f"leg {name}, link {leg.links[found.index(None)]!r}"])
-        else:
-            visits.extend(found)  # type: ignore[arg-type]
-            sizes.append(len(found))
-            rows.append((name, leg.person, mode, leg.mode, leg.departure, leg.arrival, leg.teleported))
-            if len(rows) == _ROWS_A_TABLE:
-                tables.append(_table(rows))
-                rows = []
-    table = pd.concat([*tables, _table(rows)], ignore_index=True)
-    kept = Paths(links.table.index.to_numpy(), np.frombuffer(visits, np.intc), offsets_of(sizes), table)
+    """The legs by car, bicycle, bus or on foot, as paths whose nodes are links. The rest are counted.
 
-    source, target = links.table["source"].to_numpy(np.int32), links.table["target"].to_numpy(np.int32)
-    apart = kept.steps[target[kept.nodes[kept.steps]] != source[kept.nodes[kept.steps + 1]]]
-    broken = (np.bincount(kept.owner[apart], minlength=len(kept)) > 0) & ~table["teleported"].to_numpy()
-    kept = without(kept, broken, BROKEN, ledger)
-    _check_same_run(links, ledger, int((~kept.table["teleported"]).sum()))
-    return kept
+    They are packed into arrays a batch at a time, which takes four bytes a link.
+    """
+    rows, visits, sizes, tables = _road_rows(legs, links, schedule, ledger), [], [], []
+    ids, source, target = (
+        links.table.index.to_numpy(),
+        links.table["source"].to_numpy(),
+        links.table["target"].to_numpy(),
+    )
+    while True:
+        batch = list(islice(rows, _LEGS_A_BATCH))
+        table = pd.DataFrame([row for row, _ in batch], columns=list(_COLUMNS)).astype(_COLUMNS)
+        nodes = np.fromiter(chain.from_iterable(found for _, found in batch), np.int32)
+        part = Paths(ids, nodes, offsets_of([len(found) for _, found in batch]), table)
+        apart = part.steps[target[nodes[part.steps]] != source[nodes[part.steps + 1]]]
+        broken = np.bincount(part.owner[apart], minlength=len(part)) > 0
+        part = without(part, broken & ~table["teleported"].to_numpy(), BROKEN, ledger)
+        visits.append(part.nodes)
+        sizes.append(part.sizes)
+        tables.append(part.table)
+        if len(batch) < _LEGS_A_BATCH:
+            break
+    table = pd.concat(tables, ignore_index=True)
+    _check_same_run(links, ledger, int((~table["teleported"]).sum()))
+    return Paths(ids, np.concatenate(visits), offsets_of(np.concatenate(sizes)), table)
 
 
 def without(legs: Paths, marked: Bools, reason: str, ledger: Ledger) -> Paths:
@@ -69,8 +63,27 @@ def without(legs: Paths, marked: Bools, reason: str, ledger: Ledger) -> Paths:
     return legs.take(np.flatnonzero(~marked)) if marked.any() else legs
 
 
-def _table(rows: list[tuple[object, ...]]) -> pd.DataFrame:
-    return pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)
+def _road_rows(
+    legs: Iterable[Leg], links: Links, schedule: Schedule, ledger: Ledger
+) -> Iterator[tuple[tuple[object, ...], list[int]]]:
+    """For each leg on roads, its values of `_COLUMNS` and the positions of its links."""
+    position = {link: row for row, link in enumerate(links.table.index)}
+    allowed, made = dict(zip(position, links.table["modes"], strict=True)), Counter[str]()
+    for leg in legs:
+        ledger.read += 1
+        made[leg.person] += 1
+        name, mode = f"{leg.person}/{made[leg.person]}", MODES.get(leg.mode.lower())
+        if leg.service or leg.mode == "pt":
+            mode, leg.fault = "bus", leg.fault or _follow_bus(leg, schedule, allowed)
+        if fault := leg.fault or _fault(leg, mode):
+            ledger.drop(fault, 1, [f"leg {name}"])
+            continue
+        try:
+            found = [position[link] for link in leg.links]
+        except KeyError as link:
+            ledger.drop(UNKNOWN_LINK, 1, [f"leg {name}, link {link}"])
+        else:
+            yield (name, leg.person, mode, leg.mode, leg.departure, leg.arrival, leg.teleported), found
 
 
 def _fault(leg: Leg, mode: str | None) -> str | None:
