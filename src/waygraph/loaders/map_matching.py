@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numba
 import numpy as np
 
-from waygraph.loaders.matching_roads import Records, index_roads, to_plane
+from waygraph.loaders.matching_roads import Records, RoadIndex, index_roads, to_plane
 from waygraph.loaders.matching_traces import PIECE, match_trace
 from waygraph.loaders.matching_viterbi import workspace
 from waygraph.model.arrays import Bools, Floats, Ints, offsets_of, owners
@@ -59,18 +59,20 @@ def match_traces(
     seconds: Floats | None = None,
     modes: int = CAR,
     threads: int | None = None,
+    index: RoadIndex | None = None,
 ) -> Matches:
     """Match trace `t`, the fixes `offsets[t]` up to `offsets[t + 1]`, to the roads that are open to `modes`.
 
     `seconds` are the fixes' times, NaN where unknown; they only serve to spot impossible jumps.
     Fixes without coordinates are skipped. `threads` defaults to every core, and does not change the result.
+    An `index` from `index_roads` takes the place of `modes`, and spares building it for each call.
     """
     sizes = np.diff(offsets)
     if sizes.max(initial=0) > MAX_FIXES:
         raise InputError(
             f"A trace has {sizes.max():,} fixes, and the most is {MAX_FIXES:,}. Cut it into trips."
         )
-    index, local = index_roads(network, modes), threading.local()
+    roads, local = index or index_roads(network, modes), threading.local()
     usable = np.isfinite(lon) & np.isfinite(lat)
     x, y = to_plane(network, np.where(usable, lon, 0), np.where(usable, lat, 0))
     if seconds is not None:
@@ -78,9 +80,9 @@ def match_traces(
 
     def match(traces: Ints) -> list[tuple[Ints, Records]]:
         if not hasattr(local, "work"):
-            local.work = workspace(index)
+            local.work = workspace(roads)
         fixes = map(slice, offsets[traces].tolist(), offsets[traces + 1].tolist())
-        return [match_trace(index, local.work, x[part], y[part], usable[part]) for part in fixes]
+        return [match_trace(roads, local.work, x[part], y[part], usable[part]) for part in fixes]
 
     tasks = np.split(np.arange(len(sizes)), np.flatnonzero(np.diff(offsets[:-1] // _FIXES_A_TASK)) + 1)
     results: list[tuple[Ints, Records]] = []
@@ -110,6 +112,7 @@ def match_traces(
 def _jumps(x: Floats, y: Floats, seconds: Floats, offsets: Ints) -> Bools:
     """The fixes that are out of reach of each neighbour that they have. Clocks may be a second off."""
     too_fast = np.ones(len(x) + 1, np.bool_)
-    too_fast[1:-1] = np.hypot(np.diff(x), np.diff(y)) > _JITTER + TOP_SPEED * (np.abs(np.diff(seconds)) + 1)
+    steps = np.abs(np.diff(seconds))
+    too_fast[1:-1] = (steps > 0) & (np.hypot(np.diff(x), np.diff(y)) > _JITTER + TOP_SPEED * (steps + 1))
     too_fast[offsets] = True
     return too_fast[:-1] & too_fast[1:]

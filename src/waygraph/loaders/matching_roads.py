@@ -34,7 +34,7 @@ ROAD = record("first last twin next_first next_end", "length rate x y in_x in_y 
 """
 VERTEX = record("node", "x y along")
 SEGMENT = record("road", "x y dx dy length along")
-CANDIDATE = record("road source via", "along x y distance cost")
+CANDIDATE = record("road source via", "along x y distance across_x across_y cost")
 """The point of a road that is nearest to a fix, and the cheapest known way to get there."""
 
 
@@ -167,14 +167,15 @@ def find_candidates(index: RoadIndex, x: float, y: float, radius: float, found: 
                 best = found[slots[segment.road]]
                 if square < best.distance:
                     best.road, best.along, best.distance = segment.road, segment.along + along, square
-                    best.x, best.y = near_x, near_y
+                    best.x, best.y, best.across_x, best.across_y = near_x, near_y, -segment.dy, segment.dx
     for slot in range(count):
         one = found[slot]
         one.distance = np.sqrt(one.distance)
+        if one.distance > 1e-3:  # beyond a segment's end, the error is not at right angles to it
+            one.across_x, one.across_y = (x - one.x) / one.distance, (y - one.y) / one.distance
         road = roads[one.road]
         if road.twin >= 0:
-            slots[road.twin], other = count, found[count]
-            other.road, other.along, other.distance = road.twin, road.length - one.along, one.distance
-            other.x, other.y = one.x, one.y
+            slots[road.twin], found[count] = count, one
+            found[count].road, found[count].along = road.twin, road.length - one.along
             count += 1
     return count

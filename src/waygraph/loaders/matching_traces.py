@@ -3,29 +3,23 @@
 import numpy as np
 from numba import njit
 
-from waygraph.loaders.matching_roads import Records, RoadIndex, record
-from waygraph.loaders.matching_viterbi import (
-    BEGAN,
-    FULL,
-    MOVED,
-    POINT,
-    SKIPPED,
-    STATE,
-    Model,
-    Workspace,
-    emission,
+from waygraph.loaders.matching_model import (
+    LEAST_NOISE,
+    MOST_NOISE,
+    deviation,
+    noise_of,
+    search_radius,
     span,
-    viterbi,
 )
+from waygraph.loaders.matching_points import merge_fixes
+from waygraph.loaders.matching_roads import Records, RoadIndex, record
+from waygraph.loaders.matching_viterbi import BEGAN, FULL, MOVED, SKIPPED, STATE, Workspace, viterbi
 from waygraph.model.arrays import Bools, Floats, Ints
 
 PIECE = record("visits first_fix last_fix matched", "distance")
 """A path of `visits` nodes. Of its fixes, `matched` are near it, at a mean `distance`."""
 
-LEAST_NOISE, MOST_NOISE = 5.0, 50.0
-"""Metres. Even a perfect receiver is a lane or two from the line that a map draws."""
 _OFF_MAP_POINTS, _OFF_MAP_METRES = 3, 250.0
-_LONGEST_DETOUR = 2000.0
 _PASSES = 4
 
 
@@ -34,76 +28,29 @@ def match_trace(
     index: RoadIndex, work: Workspace, x: Floats, y: Floats, usable: Bools
 ) -> tuple[Ints, Records]:
     """The nodes and the pieces of one trace. While the fixes prove noisier than assumed, it is matched again."""
-    points, sigma, room = np.empty(len(x), POINT), LEAST_NOISE, 16 * len(x) + 1024
+    sigma, room = LEAST_NOISE, 16 * len(x) + 1024
     distances, wary = np.empty(len(x)), False
     for _ in range(_PASSES):
-        merged = points[: _merge(x, y, usable, 2 * sigma, points)]
-        model = _model(merged, sigma, wary)
+        merged = merge_fixes(x, y, usable, sigma)
+        noise = noise_of(merged, sigma)
         while True:
             states, routes = np.empty(room, STATE), np.empty(4 * room, np.int32)
-            last = viterbi(index, work, model, merged, states, routes)
+            last = viterbi(index, work, noise, wary, merged, states, routes)
             if last != FULL:
                 break
             room *= 4
         chain = _chain(states, last)
-        nodes, pieces = _pieces(index, model, merged, states[chain], routes, x, y, distances)
-        noise = min(1.4826 * _median(distances, model.radius * 2), MOST_NOISE)
-        if noise > 1.25 * sigma:
-            sigma = noise
+        nodes, pieces = _pieces(index, sigma, merged, states[chain], routes, x, y, distances)
+        for point in range(len(merged)):  # one fix a point, or a long stop would outvote the journey
+            distances[point] = distances[(merged[point].first + merged[point].end) // 2]
+        seen = min(deviation(distances[: len(merged)], MOST_NOISE), MOST_NOISE)
+        if seen > 1.25 * sigma:
+            sigma = seen
         elif len(pieces) > 1 and not wary:
             wary = True
         else:
             break
     return nodes, pieces
-
-
-@njit(cache=True, nogil=True)
-def _merge(x: Floats, y: Floats, usable: Bools, within: float, points: Records) -> int:
-    """Average runs of fixes that lie `within` metres of their mean: their errors are not independent."""
-    count = members = 0
-    for fix in range(len(x)):
-        if not usable[fix]:
-            continue
-        point = points[max(count - 1, 0)]
-        if count < 2 or fix == len(x) - 1 or span(x[fix] - point.x, y[fix] - point.y) > within:
-            point, count, members = points[count], count + 1, 0
-            point.first, point.x, point.y = fix, 0.0, 0.0
-        members, point.end = members + 1, fix + 1
-        point.x += (x[fix] - point.x) / members
-        point.y += (y[fix] - point.y) / members
-    return count
-
-
-@njit(cache=True, nogil=True)
-def _median(values: Floats, below: float) -> float:
-    """The median of the values under `below`, to a thousandth of that bound; 0 if there are none."""
-    counts, total = np.zeros(1000, np.int32), 0
-    for value in values:
-        if value < below:
-            counts[min(int(value / below * 1000), 999)] += 1
-            total += 1
-    level, seen = 0, counts[0]
-    while 2 * seen < total:
-        level += 1
-        seen += counts[level]
-    return level * below / 1000
-
-
-@njit(cache=True, nogil=True)
-def _model(points: Records, sigma: float, wary: bool) -> Model:
-    """The further apart the fixes are, the more a true route exceeds the straight lines between them.
-
-    A `wary` model keeps unlikely states longer, in case the likely ones lead where no road goes on.
-    """
-    steps = np.empty(max(len(points) - 1, 0))
-    for step in range(len(steps)):
-        steps[step] = span(points[step + 1].x - points[step].x, points[step + 1].y - points[step].y)
-    spacing = _median(steps, 5000.0)
-    radius, beta = 30 + 4 * sigma, sigma + 0.1 * spacing
-    skip = emission(Model(sigma, radius, beta, 0.0, 0.0, 0.0, 0.0, 0.0), radius) + spacing
-    u_turn = 60 + 4 * beta
-    beam = _LONGEST_DETOUR if wary else skip + u_turn
-    return Model(sigma, radius, beta, skip, 10.0, u_turn, _LONGEST_DETOUR + spacing, beam)
 
 
 @njit(cache=True, nogil=True)
@@ -122,7 +69,7 @@ def _chain(states: Records, last: int) -> Ints:
 @njit(cache=True, nogil=True)
 def _pieces(
     index: RoadIndex,
-    model: Model,
+    sigma: float,
     points: Records,
     chain: Records,
     routes: Ints,
@@ -148,21 +95,20 @@ def _pieces(
         part, start = chain[start:end], end
         if len(part) < (2 if len(part) == len(chain) else 3):
             continue
-        size = _lay_path(index, part, routes, model.sigma, path[used:], at)
+        size = _lay_path(index, part, routes, sigma, path[used:], at)
         piece = pieces[count]
         piece.visits = size
         piece.first_fix, piece.last_fix = points[part[0].fix].first, points[part[-1].fix].end - 1
         for step in range(len(part)):
-            near = path[
-                used + max(at[max(step - 1, 0)] - 1, 0) : used
-                + min(at[min(step + 1, len(part) - 1)] + 2, size)
-            ]
+            behind = max(at[max(step - 1, 0)] - 1, 0)
+            ahead = min(at[min(step + 1, len(part) - 1)] + 2, size)
+            near = path[used + behind : used + ahead]
             after = points[part[step + 1].fix].first if step + 1 < len(part) else piece.last_fix + 1
             for fix in range(points[part[step].fix].first, after):
                 distances[fix] = _distance(vertices, near, x[fix], y[fix])
         piece.matched, piece.distance = 0, 0.0
         for distance in distances[piece.first_fix : piece.last_fix + 1]:
-            if distance <= model.radius:
+            if distance <= search_radius(sigma):
                 piece.matched += 1
                 piece.distance += (distance - piece.distance) / piece.matched
         if size > 1 and piece.matched > 1:
@@ -189,7 +135,7 @@ def _leaves_map(points: Records, first: int, end: int) -> bool:
 def _lay_path(index: RoadIndex, chain: Records, routes: Ints, sigma: float, path: Ints, at: Ints) -> int:
     """Write the vertices that the states pass to `path`, and each state's place there to `at`. Returns the size.
 
-    The first and the last edge count if more than `sigma` metres or half of them were travelled.
+    The first edge, the last, and one on which the traveller turns count if more than `sigma` metres or half of them were travelled.
     """
     roads, road = index.roads, chain[0].road
     vertex = _vertex(index, road, chain[0].along, -sigma)
@@ -206,7 +152,7 @@ def _lay_path(index: RoadIndex, chain: Records, routes: Ints, sigma: float, path
                     if leg >= state.route
                     else max(before.along, roads[road].length - state.along)
                 )
-                stop = max(_vertex(index, road, along, np.inf), vertex)
+                stop = max(_vertex(index, road, along, sigma), vertex)
                 entry = roads[following].first + roads[road].last - stop
             else:
                 continue

@@ -1,9 +1,7 @@
-"""The likeliest positions on the roads for a sequence of fixes (after Newson and Krumm 2009).
+"""The likeliest positions on the roads for a sequence of fixes.
 
-Their transition falls off exponentially with the metres by which a route exceeds the straight line. The
-straight line is the same for all routes, so the negative log-likelihood, scaled to metres, is the route's
-length plus a cost for each fix. Being a sum along the route, it lets one A* search from all states of a
-fix reach all candidates of the next.
+A route's length is a sum along the way, so one A* search from all states of a fix serves all candidates of
+the next. States that fall too far behind the best are dropped, which also bounds the search.
 """
 
 from typing import NamedTuple
@@ -11,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from waygraph.loaders.matching_model import LONGEST_DETOUR, TURN, Model, Noise, model_at, observe, span
 from waygraph.loaders.matching_roads import CANDIDATE, Records, RoadIndex, find_candidates, record
 from waygraph.model.arrays import Floats, Ints
 from waygraph.model.routing import heap_pop, heap_push
@@ -18,29 +17,20 @@ from waygraph.model.routing import heap_pop, heap_push
 MOVED, STOOD, SKIPPED, BEGAN = range(4)
 """How a state follows from the one before. Only one that `MOVED` has a route."""
 
-STATE = record("road fix kind previous route route_end", "along x y cost rank")
-"""A position at a fix. `rank` adds the distance to that fix to `cost`, which makes states comparable."""
-LABEL = record("search parent", "cost")
-"""The cheapest way to a road's end. `parent` is the road before, or `-1 - state` where the search began."""
-POINT = record("first end off_map", "x y")
-"""The mean of the fixes `first` up to `end`."""
+STATE = record(
+    "road fix kind previous route route_end", "along x y cost rank fix_x fix_y floor drift_x drift_y xx xy yy"
+)
+"""A position at a fix. `rank` adds the distance to that fix to `cost`, which makes states comparable.
+
+`floor` is `cost` plus the straight line from the last fix that was not skipped to the next fix.
+`xx`, `xy` and `yy` are the covariance of the drift.
+"""
+LABEL = record("search parent source", "cost")
+"""The cheapest way to a road's end. `parent` is the road before, or -1 on the road of the state `source`."""
 
 MAX_STATES = 48
 """The most states that are kept for one fix."""
 FULL = -2
-
-
-class Model(NamedTuple):
-    """The model of one trace. All is in metres: `beta` metres of route weigh as much as a factor of e."""
-
-    sigma: float
-    radius: float
-    beta: float
-    skip: float
-    turn: float
-    u_turn: float
-    split: float
-    beam: float
 
 
 class Workspace(NamedTuple):
@@ -63,21 +53,15 @@ def workspace(index: RoadIndex) -> Workspace:
     return Workspace(labels, slots, np.empty(len(roads), CANDIDATE), *heap, np.zeros(1, np.int32))
 
 
-@njit(cache=True, inline="always")
-def span(dx: float, dy: float) -> float:
-    """The length of a vector."""
-    return np.sqrt(dx * dx + dy * dy)  # type: ignore[no-any-return]
-
-
-@njit(cache=True, inline="always")
-def emission(model: Model, distance: float) -> float:
-    """The cost of a fix at this distance. Student's t with 4 degrees: GPS errors have heavy tails."""
-    return model.beta * 2.5 * np.log(1 + (distance / model.sigma) ** 2 / 4)  # type: ignore[no-any-return]
-
-
 @njit(cache=True, nogil=True)
 def viterbi(
-    index: RoadIndex, work: Workspace, model: Model, points: Records, states: Records, routes: Ints
+    index: RoadIndex,
+    work: Workspace,
+    noise: Noise,
+    wary: bool,
+    points: Records,
+    states: Records,
+    routes: Ints,
 ) -> int:
     """Fill `states` and `routes`, and return the last state of the best sequence: -1 if none, or `FULL`."""
     found, slots = work.found, work.slots
@@ -85,19 +69,21 @@ def viterbi(
     unmatched = 0.0
     for fix in range(len(points)):
         x, y = points[fix].x, points[fix].y
-        if fix:
-            unmatched += model.skip + span(x - points[fix - 1].x, y - points[fix - 1].y)
+        model = model_at(points, fix, noise, wary)
+        unmatched += points[fix].step
         count = find_candidates(index, x, y, model.radius, found, slots)
         points[fix].off_map = count == 0
 
         # Without a route, a candidate can open the trace's first path, or a new one after a split.
         opening, before = unmatched, -1
         for state in range(first, end):
-            gap = span(x - states[state].x, y - states[state].y)
-            if states[state].cost + model.split + 2 * gap < opening:
-                opening, before = states[state].cost + model.split + 2 * gap, state
+            old = states[state]
+            gap = span(x - old.fix_x, y - old.fix_y)
+            old.floor = old.cost + gap
+            if old.floor + gap + LONGEST_DETOUR < opening:
+                opening, before = old.floor + gap + LONGEST_DETOUR, state
         for slot in range(count):
-            found[slot].cost, found[slot].source, found[slot].via = opening + found[slot].distance, before, -2
+            found[slot].cost, found[slot].source, found[slot].via = opening, before, -2
         if count:
             _search(index.roads, work, model, states, first, end, x, y, opening)
 
@@ -108,7 +94,7 @@ def viterbi(
             slots[found[slot].road] = -1
         if size < 0:
             return FULL
-        first, end = end, end + size
+        first, end, unmatched = end, end + size, unmatched + model.skip
     best = first if end > first else -1
     for state in range(first, end):
         if states[state].rank < states[best].rank:
@@ -146,39 +132,45 @@ def _search(
         )
         if slots[number] >= 0:
             near = found[slots[number]]
-            total = cost + abs(near.along - along) * road.rate
+            total = max(cost + abs(near.along - along) * road.rate, state.floor + turned * model.u_turn)
             if (turned or near.along >= along) and total < near.cost:
                 near.cost, near.source, near.via = total, side >> 1, -1
-                limit = min(limit, total + near.distance + emission(model, near.distance) + model.beam)
+                limit = min(
+                    limit, total + near.distance + model.beta * near.distance / model.noise.sigma + model.beam
+                )
         cost += (road.length - along) * road.rate
         if label.search != search or cost < label.cost:
-            label.search, label.cost, label.parent = search, cost, -1 - (side >> 1)
+            label.search, label.cost, label.parent, label.source = search, cost, -1, side >> 1
             size = heap_push(keys, items, size, cost + span(x - road.x, y - road.y), number)
 
     while size and keys[0] < limit:
         key, number = keys[0], items[0]
         size = heap_pop(keys, items, size)
-        road, so_far = roads[number], labels[number].cost
+        road, so_far, source = roads[number], labels[number].cost, labels[number].source
         if key > so_far + span(x - road.x, y - road.y):
             continue
         for following in range(road.next_first, road.next_end):
             after, label = roads[following], labels[following]
             bend = 1 - road.out_x * after.in_x - road.out_y * after.in_y
-            cost = so_far + (model.u_turn if following == road.twin else model.turn * bend * bend)
+            cost = so_far + (model.u_turn if following == road.twin else TURN * bend * bend)
             if slots[following] >= 0:
                 near = found[slots[following]]
-                total = cost + near.along * after.rate
+                total = max(cost + near.along * after.rate, states[source].floor)
                 if total < near.cost:
-                    near.cost, near.via = total, number
+                    near.cost, near.source, near.via = total, source, number
                     if total + near.distance + model.beam < limit:
                         limit = min(
-                            limit, total + near.distance + emission(model, near.distance) + model.beam
+                            limit,
+                            total
+                            + near.distance
+                            + model.beta * near.distance / model.noise.sigma
+                            + model.beam,
                         )
             cost += after.length * after.rate
             if label.search != search or cost < label.cost - 1e-6:
                 key = cost + span(x - after.x, y - after.y)
                 if key < limit:
-                    label.search, label.cost, label.parent = search, cost, number
+                    label.search, label.cost, label.parent, label.source = search, cost, number, source
                     size = heap_push(keys, items, size, key, following)
 
 
@@ -200,14 +192,19 @@ def _advance(
 
     An earlier state is carried over as it is: the traveller stood still, or the fix is an outlier.
     """
-    labels, slots, found, keys = work.labels, work.slots, work.found, work.keys
+    slots, found = work.slots, work.found
     top, best = end, np.inf
     for slot in range(count):
         near, new = found[slot], states[top]
         if near.cost + near.distance <= best + model.beam:
+            if near.via == -2:
+                new.fix_x = new.fix_y = np.inf
+                new.drift_x = new.drift_y = new.xx = new.xy = new.yy = 0.0
+            else:
+                states[top] = states[near.source]
             new.road, new.along, new.x, new.y, new.route = near.road, near.along, near.x, near.y, slot
             new.kind, new.previous = BEGAN if near.via == -2 else MOVED, near.source
-            new.cost = near.cost + emission(model, near.distance)
+            new.cost = near.cost + observe(model, new, x, y, near.across_x, near.across_y)
             new.rank = new.cost + near.distance
             top, best = top + 1, min(best, new.rank)
     for state in range(first, end):
@@ -218,13 +215,26 @@ def _advance(
             continue
         states[top] = old
         new.kind, new.previous = STOOD if stood else SKIPPED, state
-        new.cost += emission(model, distance) if stood else model.skip
+        if stood:
+            across = (x - old.x) / max(distance, 1e-9), (y - old.y) / max(distance, 1e-9)
+            new.cost = old.floor + observe(model, new, x, y, *across)
+        else:
+            new.cost += model.skip
         new.rank = new.cost + distance
         top, best = top + 1, min(best, new.rank if stood else np.inf)
 
+    return _keep_best(work, states, routes, used, end, top, best + model.beam, fix)
+
+
+@njit(cache=True, nogil=True)
+def _keep_best(
+    work: Workspace, states: Records, routes: Ints, used: int, end: int, top: int, limit: float, fix: int
+) -> tuple[int, int]:
+    """Keep the best of the states `end` up to `top` that are within `limit`, and write down their routes."""
+    labels, found, keys = work.labels, work.found, work.keys
     size = 0
-    for state in range(end, top):  # the least of the highest ranks is the first that finds no room
-        if states[state].rank <= best + model.beam:
+    for state in range(end, top):  # a heap of the best, with the worst of them on top
+        if states[state].rank <= limit:
             size = heap_push(keys, work.items, size, -states[state].rank, state)
             if size > MAX_STATES:
                 size = heap_pop(keys, work.items, size)
@@ -240,7 +250,6 @@ def _advance(
             while road >= 0 and used < len(routes):  # the roads before the state's own, last to first
                 routes[used] = road
                 road, used = labels[road].parent, used + 1
-                new.previous = -1 - road
             if road >= 0:
                 return -1, used
             new.route_end = used
