@@ -44,13 +44,13 @@ class Layer:
         """How often each window occurs, when each path counts by its weight."""
         return _sum_runs(self.starts, self.owner, weights)
 
-    def prefix_totals(self, values: Floats) -> Floats:
-        """For each window, the sum of `values` over the windows with its prefix."""
-        return _spread_sums(self.prefix, values)
+    def probabilities(self, counts: Floats, windows: Ints | slice = slice(None)) -> Floats:
+        """The chance of each window's last node given its prefix, for windows that occur."""
+        return counts[windows] / _sum_groups(self.prefix, counts)[self.prefix[windows]]
 
-    def probabilities(self, counts: Floats) -> Floats:
-        """The chance of each window's last node, given its prefix; 0 for a window that does not occur."""
-        return counts / np.maximum(self.prefix_totals(counts), np.finfo(np.float64).tiny)
+    def log_likelihood(self, counts: Floats) -> float:
+        """The sum, over all occurrences of windows, of the log of their probability."""
+        return _log_likelihood(self.prefix, counts, _sum_groups(self.prefix, counts))
 
 
 def de_bruijn_layers(paths: Paths, max_order: int) -> list[Layer]:
@@ -170,11 +170,17 @@ def _sum_runs(starts: Ints, owner: Ints, weights: Floats) -> Floats:
 
 
 @njit(cache=True, nogil=True)
-def _spread_sums(group: Ints, values: Floats) -> Floats:
+def _sum_groups(group: Ints, values: Floats) -> Floats:
     sums = np.zeros(group[-1] + 1 if len(group) else 0)
     for item in range(len(group)):
         sums[group[item]] += values[item]
-    spread = np.empty(len(group))
-    for item in range(len(group)):
-        spread[item] = sums[group[item]]
-    return spread
+    return sums
+
+
+@njit(cache=True, nogil=True)
+def _log_likelihood(prefix: Ints, counts: Floats, totals: Floats) -> float:
+    result = 0.0
+    for window in range(len(prefix)):
+        if 0 < counts[window] < totals[prefix[window]]:
+            result += counts[window] * np.log(counts[window] / totals[prefix[window]])
+    return result

@@ -44,10 +44,9 @@ def log_likelihoods(layers: list[Layer], counts: list[Floats], weights: Floats) 
     """For each largest order K, the log-likelihood when position i of a path is scored by layer min(i, K)."""
     openings, result = 0.0, []
     for layer, count in zip(layers, counts, strict=True):
-        log_p = np.log(layer.probabilities(count) + (count == 0))
-        result.append(openings + np.sum(count * log_p))
-        long_enough = layer.opening >= 0
-        openings += np.sum(weights[long_enough] * log_p[layer.opening[long_enough]])
+        result.append(openings + layer.log_likelihood(count))
+        scored = (layer.opening >= 0) & (weights > 0)
+        openings += np.sum(weights[scored] * np.log(layer.probabilities(count, layer.opening[scored])))
     return np.array(result)
 
 

@@ -9,6 +9,7 @@ from waygraph.analysis.prediction import log_losses
 from waygraph.analysis.sampling import Sample
 from waygraph.model.arrays import Floats
 from waygraph.model.paths import Paths
+from waygraph.model.threads import map_threads
 
 
 def describe_orders(
@@ -26,7 +27,8 @@ def describe_orders(
     table["entropy"] = list(map(next_step_entropy, layers[1:], counts[1:]))
     table = table.merge(order_test(layers, counts, paths.weights, survey=paths.survey))
     one, other = (half.weights for half in Sample.whole(paths).halves(np.random.default_rng(seed)))
-    table["log_loss"] = (log_losses(layers, one, other) + log_losses(layers, other, one)) / 2
+    losses = map_threads(lambda split: log_losses(layers, *split), [(one, other), (other, one)])
+    table["log_loss"] = np.mean(losses, axis=0)
     return table
 
 
@@ -42,5 +44,4 @@ def possible_edges(layers: list[Layer], order: int) -> float:
 def next_step_entropy(layer: Layer, counts: Floats) -> float:
     """The mean uncertainty, in bits, of the next node given the last `layer.order`. NaN if none has a next."""
     total = counts.sum()
-    surprise = np.log2(layer.probabilities(counts) + (counts == 0))
-    return float(abs(np.einsum("i,i", counts, surprise)) / total) if total else np.nan
+    return float(abs(layer.log_likelihood(counts)) / total / np.log(2)) if total else np.nan

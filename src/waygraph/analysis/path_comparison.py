@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from waygraph.analysis.comparison import distance_rows, property_rows, repeat_rng
+from waygraph.analysis.comparison import Measures, distance_rows, property_rows, repeat_rng
 from waygraph.analysis.de_bruijn import Layer, de_bruijn_layers, usable_order
 from waygraph.analysis.lengths import lengths_by_unit, quantile
 from waygraph.analysis.order_test import order_test
@@ -17,6 +17,7 @@ from waygraph.analysis.subpaths import jaccard, jensen_shannon
 from waygraph.model.arrays import Floats, Ints
 from waygraph.model.errors import InputError
 from waygraph.model.paths import Paths, join_paths, positions_of
+from waygraph.model.threads import map_threads
 
 DEFAULT_ORDER = 3
 
@@ -59,27 +60,31 @@ def compare_paths(
         out_degree = pd.Series(np.bincount(layers[1].prefix, minlength=len(joint.ids)), joint.ids)
     ours, theirs = (_Side.of(paths, order, network_nodes, out_degree) for paths in (observed, candidate))
     size = min(len(real), len(other)) if match_size else max(len(real), len(other))
-    observations, values, halves, distances, floors, small = [], [], [], [], [], size
-    for repeat in range(repeats):
+
+    def properties(repeat: int) -> tuple[Measures, Measures]:
         rng = partial(repeat_rng, seed, repeat)
-        observations.append(ours.measure(real.draw(size, rng()), rng()))
-        values.append(theirs.measure(other.draw(size, rng()), rng()))
-        one, another = real.halves(rng())
-        if half := min(len(one), len(another), size):
-            one, another, small = (
-                one.draw(half, rng()),
-                another.draw(half, rng()),
-                half if match_size else size,
-            )
-            halves.append((ours.measure(one, rng()), ours.measure(another, rng())))
-            floors.append(_distances(counts(one, 0), counts(another, 0)))
-        distances.append(
-            _distances(counts(real.draw(small, rng()), 0), counts(other.draw(small, rng()), len(observed)))
-        )
+        return ours.measure(real.draw(size, rng()), rng()), theirs.measure(other.draw(size, rng()), rng())
+
+    def floor(repeat: int) -> tuple[int, tuple[Measures, Measures], Measures]:
+        rng = partial(repeat_rng, seed, repeat)
+        parts = real.halves(rng())
+        half = min(*map(len, parts), size)
+        one, another = (part.draw(half, rng()) for part in parts)
+        measures = ours.measure(one, rng()), ours.measure(another, rng())
+        return half, measures, _distances(counts(one, 0), counts(another, 0))
+
+    def distance(repeat: int) -> Measures:
+        one, another = (whole.draw(sizes[repeat], repeat_rng(seed, repeat)) for whole in (real, other))
+        return _distances(counts(one, 0), counts(another, len(observed)))
+
+    observations, values = zip(*map_threads(properties, range(repeats)), strict=True)
+    floors = map_threads(floor, range(repeats)) if len(real) > 1 else []
+    sizes = [half for half, _, _ in floors] if floors and match_size else [size] * repeats
+    distances = map_threads(distance, range(repeats))
     tables = [
         property_rows([{"paths": len(real)}], [{"paths": len(other)}], [], len(other)),
-        property_rows(observations, values, halves, min(size, len(other))),
-        distance_rows(distances, floors, min(small, len(other))),
+        property_rows(observations, values, [halves for _, halves, _ in floors], min(size, len(other))),
+        distance_rows(distances, [between for _, _, between in floors], min(*sizes, len(other))),
         distance_rows(*copied_shares(joint, real, other), len(other)),
     ]
     return pd.concat(tables).dropna(subset=["observed", "value"], ignore_index=True)

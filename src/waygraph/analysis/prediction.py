@@ -16,6 +16,7 @@ from waygraph.analysis.sampling import Sample, length_strata
 from waygraph.model.arrays import Floats, Ints
 from waygraph.model.errors import InputError
 from waygraph.model.paths import Paths
+from waygraph.model.threads import map_threads
 
 Rule = Literal["most-probable", "sample"]
 TRAINING_CURVE = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.99)
@@ -48,11 +49,13 @@ def predict_next_step(
     if size is not None and not 2 <= size <= len(whole):
         raise InputError(f"{label} has {len(whole):,} paths, so it cannot be cut down to {size:,}.")
     chance, tables = uniform_choice(layers, out_degree), []
+
+    def score(split: tuple[Sample, Sample]) -> Floats:
+        return accuracies(layers, split[0].weights, split[1].weights, chance, rule)
+
     for share in train_shares:
         parts = (whole.draw(size or len(whole), rng).split(share, strata, rng) for _ in range(splits))
-        runs = pd.DataFrame(
-            [accuracies(layers, train.weights, test.weights, chance, rule) for train, test in parts]
-        )
+        runs = pd.DataFrame(map_threads(score, parts))
         if runs.dropna().empty:
             raise InputError(
                 f"No step of {label} is left to test on at a training share of {share}. Lower it."
@@ -65,7 +68,7 @@ def predict_next_step(
 
 def uniform_choice(layers: list[Layer], out_degree: Ints | None = None) -> Floats:
     """For each observed step, the chance that a blind choice at its first node takes it."""
-    observed = layers[1].prefix_totals(np.ones(len(layers[1])))
+    observed = np.bincount(layers[1].prefix)[layers[1].prefix]
     return 1 / (observed if out_degree is None else np.maximum(out_degree[layers[1].prefix], observed))
 
 

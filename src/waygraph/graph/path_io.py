@@ -15,7 +15,7 @@ from waygraph.graph.store import Store
 from waygraph.model.arrays import Ints, offsets_of, split_runs
 from waygraph.model.levels import junction_paths, path_lengths
 from waygraph.model.network import Network
-from waygraph.model.paths import Paths
+from waygraph.model.paths import Paths, number_nodes
 
 _VISITS_A_BATCH = 250_000
 
@@ -92,8 +92,7 @@ def read_paths(
             store, dataset, properties, rows=rows, extras={"nodes": nodes}, batch=batch
         )
     visits, sizes = flatten(extras["nodes"], "Some paths' nodes")
-    codes, ids = pd.factorize(visits.to_pandas(), sort=True)
-    return Paths(ids.to_numpy(), codes.astype(np.int32), offsets_of(sizes), table, dataset.details["survey"])
+    return Paths(*number_nodes(visits), offsets_of(sizes), table, dataset.details["survey"])
 
 
 def _batch(paths: int, visits: int) -> int:

@@ -1,13 +1,14 @@
 """Paths: node sequences with a table of attributes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from waygraph.model.arrays import (
     Bools,
@@ -39,19 +40,17 @@ class Paths:
 
     @classmethod
     def from_sequences(
-        cls, sequences: Iterable[Sequence[Any]], table: pd.DataFrame | None = None, *, survey: bool = False
+        cls, sequences: Sequence[Sequence[Any]], table: pd.DataFrame | None = None, *, survey: bool = False
     ) -> Self:
         """Build paths from lists of node ids, all integers or all text."""
-        lists = list(sequences)
-        visits = pd.Series(list(chain.from_iterable(lists)))
-        if len(visits) and visits.dtype not in (np.dtype(np.int64), "str"):
-            raise InputError("Node ids must be all 64-bit integers or all text.")
-        nodes, ids = pd.factorize(visits, sort=True)
+        try:
+            lists = pa.array(sequences)
+        except (pa.ArrowException, OverflowError) as error:
+            raise InputError(f"Node ids must be all 64-bit integers or all text ({error}).") from error
         table = pd.DataFrame(index=range(len(lists))) if table is None else table.reset_index(drop=True)
         if len(table) != len(lists):
             raise InputError(f"There are {len(lists)} paths, but their table has {len(table)} rows.")
-        offsets = offsets_of([len(path) for path in lists])
-        return cls(ids.to_numpy(), nodes.astype(np.int32), offsets, with_ids(table), survey)
+        return cls(*number_nodes(lists.flatten()), offsets_of(lists.value_lengths()), with_ids(table), survey)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -105,6 +104,20 @@ class Paths:
         steps = pd.DataFrame({"source": self.nodes[self.steps], "target": self.nodes[self.steps + 1]})
         steps["count"] = self.weights[self.owner[self.steps]]
         return steps.groupby(["source", "target"], as_index=False).sum()
+
+
+def number_nodes(visits: pa.Array) -> tuple[Ids, Ints]:
+    """The distinct ids in order, and each visit as a position among them."""
+    kind = visits.type
+    if visits.null_count or not (pa.types.is_integer(kind) or pa.types.is_string(kind) or not len(visits)):
+        raise InputError("Node ids must be all 64-bit integers or all text.")
+    encoded = visits.cast(kind if pa.types.is_string(kind) else pa.int64()).dictionary_encode()
+    order = pc.sort_indices(encoded.dictionary).to_numpy()
+    rank = np.empty(len(order), np.int32)
+    rank[order] = np.arange(len(order))
+    return encoded.dictionary.take(order).to_numpy(zero_copy_only=False, writable=True), rank[
+        encoded.indices.to_numpy()
+    ]
 
 
 def join_paths(parts: Sequence[Paths]) -> Paths:
