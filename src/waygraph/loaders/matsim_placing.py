@@ -126,7 +126,8 @@ def _route(legs: Paths, links: Links, network: Network, same: Ints) -> Paths:
         np.bitwise_or.at(served, side, network.modes)
     rows = np.flatnonzero((served[same[ends]] & modes).all(axis=0))
     ways = shortest_ways(network, same[ends[0, rows]], same[ends[1, rows]], modes[rows])
-    parts, left = [(rows, ways)], np.ones(len(legs), np.bool_)
+    parts: Parts = [(rows, ways)]
+    left = np.ones(len(legs), np.bool_)
     left[rows[ways.sizes > 0]] = False
 
     outside, every_node = np.zeros_like(left), replace(network, junction=np.ones_like(network.junction))
