@@ -39,7 +39,7 @@ def compare(
     def against(real: Selection, others: list[Selection]) -> pd.DataFrame:
         if all(part.dataset.kind == "trips" for part in (real, *others)):
             values: dict[Selection, Any] = {
-                part: part.trips(store, attributes=["vehicle"]) for part in (real, *others)
+                part: part.trips(store, attributes=["vehicle", "weight", "mode"]) for part in (real, *others)
             }
             measure = partial(compare_trips)
         else:

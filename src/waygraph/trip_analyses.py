@@ -27,7 +27,7 @@ def analyze_mobility(store: Store, *selections: str, by: str | None = None, seed
     parts = select_all(store, selections, by)
     groups = cohort_trips(store, parts)
     with progress("Measuring trips"):
-        return describe_mobility(groups, seed=seed)
+        return describe_mobility(groups, allow_empty=by is not None, seed=seed)
 
 
 def cohort_trips(store: Store, parts: list[Selection]) -> dict[str, Trips]:

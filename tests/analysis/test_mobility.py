@@ -87,6 +87,17 @@ def test_no_usable_trip_is_an_error():
         describe_mobility({"loops": trips_of(made_up_trips(stations=1))})
 
 
+def test_tiny_groups_do_not_shrink_the_others():
+    trips = trips_of(made_up_trips())
+    moving = np.flatnonzero(trips.distance > 0)
+    rows = {"large": moving[100:], "small": moving[:100], "tiny": moving[:3], "loops": trips.distance == 0}
+    table = describe_mobility({label: trips.take(chosen) for label, chosen in rows.items()}, allow_empty=True)
+    counts = table[table["metric"] == "trips"]
+    assert counts["size_matched"].fillna(-1).tolist() == [100, 100, -1, -1]
+    assert counts["value"].tolist()[2:] == [3, 0]
+    assert len(verdicts(table)) == 1
+
+
 def test_intervals_cover_the_truth():
     rng, population = np.random.default_rng(0), Cohort.of(trips_of(made_up_trips(30_000, 1500))).sums
     intervals = np.array(

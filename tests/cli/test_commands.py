@@ -215,8 +215,13 @@ def test_analyses_by_mode_and_level(cli, demo):
     assert 1 / 4 < blind[0]["accuracy"] < 1 / 2
     curve = cli.json("analyze", "predict", "demo-routes", "--curve", "--max-order", 2, "--splits", 2)
     assert curve[1]["accuracy"] < 0.35 < 0.65 < curve[-3]["accuracy"]
-    differences = cli.json("analyze", "anomalies", "demo-routes", "--against", "demo-walks")
-    assert {row["use"] for row in differences if row["subpath"][0] == row["subpath"][2]} == {"less"}
+    strongest = cli.json("analyze", "anomalies", "demo-routes", "--against", "demo-walks")[0]
+    counted = cli.json("analyze", "subpaths", "demo-routes", "demo-walks", "--top", 9999)
+    share = {row["dataset"]: row["share"] for row in counted if row["subpath"] == strongest["subpath"]}
+    total = sum(row["count"] for row in counted if row["dataset"] == "demo-routes")
+    assert [strongest["count"], strongest["expected"]] == pytest.approx(
+        [total * share.get(name, 0) for name in ("demo-routes", "demo-walks")]
+    )
     assert {row["dataset"] for row in cli.json("compare", "demo-routes", "demo-walks", "--by", "mode", "--repeats", 2)} == {
         "demo-walks[mode=bicycle]", "demo-walks[mode=car]",
     }  # fmt: skip

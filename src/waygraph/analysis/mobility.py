@@ -9,52 +9,66 @@ import pandas as pd
 from waygraph.analysis.cohorts import Cohort
 from waygraph.analysis.mobility_metrics import METRICS, metric_sums, metric_values, ratios
 from waygraph.analysis.permutation_test import holm, permutation_p
-from waygraph.analysis.trajectories import Trajectories
+from waygraph.analysis.trajectories import Trajectories, filter_trips
 from waygraph.model.arrays import Floats
+from waygraph.model.threads import map_threads
 from waygraph.model.trips import ENDS, Trips
 
 _RESAMPLES = 1000
 _BLOCKS = 5000
 _THINNINGS = 20
 _TOP = 5
+_LEAST_MATCHED = 30
 _COLUMNS = [
     "dataset", "section", "metric", "value", "low", "high", "size_matched", "against", "p", "different", "gap_left",
     "survives", "note",
 ]  # fmt: skip
 
 
-def describe_mobility(groups: Mapping[str, Trips], *, seed: int = 0) -> pd.DataFrame:
+def describe_mobility(
+    groups: Mapping[str, Trips], *, allow_empty: bool = False, seed: int = 0
+) -> pd.DataFrame:
     """One row a group and metric, in the sections `metrics`, `description`, `left_out` and `hours`.
 
     Each group is thinned to the smallest for `size_matched` and tested `against` it. It is `different` if
     `p` passes Holm's correction over the five metrics. The raw gap `survives` if at least half of it is
-    left (`gap_left`) at equal size, and the groups are different.
+    left (`gap_left`) at equal size, and the groups are different. A group of under 30 trips is not matched
+    if two others are larger, as it would shrink them all. `allow_empty` gives a row to one with no usable trip.
     """
-    cohorts = {label: Cohort.of(trips, label) for label, trips in groups.items()}
-    smallest = min(cohorts, key=lambda label: len(cohorts[label]))
-    rows: list[dict[str, Any]] = []
-    for label, cohort in cohorts.items():
-        rng, other = np.random.default_rng(seed), None if label == smallest else (smallest, cohorts[smallest])
-        found = [
-            {
-                "section": "metrics",
-                "metric": "trips",
-                "value": len(cohort),
-                "size_matched": len(cohorts[smallest]),
-            },
-            *_metric_rows(cohort, other, rng),
-            *({"section": "description"} | row for row in _description(cohort, other)),
-            *(
-                {"section": "left_out", "metric": f"left_out_{why}", "value": count}
-                for why, count in cohort.left_out.items()
-            ),
-            *(
-                {"section": "hours", "metric": f"hour_{hour:02}", "value": share}
-                for hour, share in enumerate(hourly_profile(cohort))
-            ),
-        ]
-        rows += [{"dataset": label} | row for row in found]
-    return pd.DataFrame(rows, columns=_COLUMNS).astype({"different": "boolean", "survives": "boolean"})
+    usable = [label for label, trips in groups.items() if not allow_empty or filter_trips(trips)[0].any()]
+    cohorts = {label: Cohort.of(groups[label], label) for label in usable or groups}
+    matched = [label for label, cohort in cohorts.items() if len(cohort) >= _LEAST_MATCHED]
+    matched = matched if len(matched) > 1 else list(cohorts)
+    smallest = min(matched, key=lambda label: len(cohorts[label]))
+
+    def rows(label: str) -> list[dict[str, Any]]:
+        if label not in cohorts:
+            return [
+                {"section": "metrics", "metric": "trips", "value": 0, "note": "no trip passes the filters"}
+            ]
+        against = (smallest, cohorts[smallest]) if label in matched and label != smallest else None
+        count = {"section": "metrics", "metric": "trips", "value": len(cohorts[label])}
+        found = _group_rows(cohorts[label], against, np.random.default_rng(seed))
+        if label in matched:
+            return [count | {"size_matched": len(cohorts[smallest])}, *found]
+        return [count | {"note": "too few to match"}, *(row | {"size_matched": np.nan} for row in found)]
+
+    tables = zip(groups, map_threads(rows, groups), strict=True)
+    table = pd.DataFrame(
+        [{"dataset": label} | row for label, found in tables for row in found], columns=_COLUMNS
+    )
+    return table.astype({"different": "boolean", "survives": "boolean"})
+
+
+def _group_rows(
+    cohort: Cohort, against: tuple[str, Cohort] | None, rng: np.random.Generator
+) -> Iterator[dict[str, Any]]:
+    yield from _metric_rows(cohort, against, rng)
+    yield from ({"section": "description"} | row for row in _description(cohort, against))
+    for reason, count in cohort.left_out.items():
+        yield {"section": "left_out", "metric": f"left_out_{reason}", "value": count}
+    for hour, share in enumerate(hourly_profile(cohort)):
+        yield {"section": "hours", "metric": f"hour_{hour:02}", "value": share}
 
 
 def hourly_profile(cohort: Cohort, trajectories: Trajectories | None = None) -> Floats:
@@ -138,10 +152,11 @@ def _missing(cohort: Cohort, metric: str) -> str:
     if metric not in ("entropy", "dwell_time") and np.isnan(cohort.trajectories.distance).all():
         return "needs coordinates: load the trips with --stations"
     if (cohort.trajectories.vehicle < 0).all():
-        return "needs bike ids, which these trips lack"
-    return {"entropy": "needs end stations", "dwell_time": "needs two trips of one bike within a day"}.get(
-        metric, "needs two trips of one bike"
-    )
+        return "needs bike ids or persons, which this data lacks"
+    return {
+        "entropy": "needs end stations",
+        "dwell_time": "needs two trips of one bike or person within a day",
+    }.get(metric, "needs two trips of one bike or person")
 
 
 def _stations(cohort: Cohort) -> "pd.Index[str]":

@@ -61,7 +61,7 @@ class Trajectories:
         place, lon, lat = trips.places("end")
         weight = (
             trips.table["weight"].to_numpy(np.float64, na_value=1)[row]
-            if "weight" in trips.table
+            if "weight" in trips.table and trips.table["weight"].dtype.kind in "if"
             else np.ones(len(row))
         )
         return cls(

@@ -8,7 +8,7 @@ import typer
 
 import waygraph
 from waygraph.cli.options import Detailed, Json, Name, Replace, Selection, example, group, pairs
-from waygraph.cli.output import print_json, print_result, say
+from waygraph.cli.output import print_outcome, print_result, say
 from waygraph.cli.views import present_dataset
 
 app = typer.Typer()
@@ -33,11 +33,11 @@ def show(name: Name, as_json: Json = False) -> None:
 
 
 @app.command(epilog=example("drop jc"))
-def drop(name: Name) -> None:
+def drop(name: Name, as_json: Json = False) -> None:
     """Remove a data set from the graph."""
     with waygraph.connect() as store:
         waygraph.drop(store, name)
-    say(f"Dropped {name}.")
+    print_outcome({"dropped": name}, f"Dropped {name}.", as_json=as_json)
 
 
 @app.command(epilog=example("export jc:elderly elderly.csv", "export taxis taxis.ngram"))
@@ -48,11 +48,12 @@ def export(
     ],
     detailed: Detailed = False,
     replace: Replace = False,
+    as_json: Json = False,
 ) -> None:
     """Write paths, trips or a network's roads to a file."""
     with waygraph.connect() as store:
         rows = waygraph.export(store, selection, file, detailed=detailed, replace=replace)
-    say(f"Wrote {rows:,} rows to {file}.")
+    print_outcome({"file": str(file), "rows": rows}, f"Wrote {rows:,} rows to {file}.", as_json=as_json)
 
 
 @app.command(
@@ -104,10 +105,8 @@ def add(
     """Define NAME:GROUP by a condition."""
     with waygraph.connect() as store:
         count = waygraph.add_group(store, name, group, condition, replace=replace)
-    if as_json:
-        print_json({"dataset": name, "group": group, "condition": condition, "count": count})
-    else:
-        say(f"{name}:{group} has {count:,} members.")
+    added = {"dataset": name, "group": group, "condition": condition, "count": count}
+    print_outcome(added, f"{name}:{group} has {count:,} members.", as_json=as_json)
 
 
 @groups.command(epilog=example("group remove jc over50"))

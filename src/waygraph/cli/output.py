@@ -46,6 +46,14 @@ def print_json(value: Any) -> None:
     sys.stdout.write(json.dumps(value, indent=2, allow_nan=False, default=str) + "\n")
 
 
+def print_outcome(fields: Row, sentence: str, *, as_json: bool) -> None:
+    """Say what a command did."""
+    if as_json:
+        print_json(fields)
+    else:
+        say(sentence)
+
+
 def print_result(table: "pd.DataFrame", *, as_json: bool, empty: str = "No rows.") -> None:
     """Print any table."""
     rows = records(table)

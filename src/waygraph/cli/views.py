@@ -109,10 +109,8 @@ def _mobility(table: "pd.DataFrame") -> None:
     say(f"{'':{width}}  " + "".join(f"{hour:<6}" for hour in range(0, 24, 3)) + "start hour", "dim")
     for label in labels:
         shares = [row["value"] for row in rows if row["dataset"] == label and row["section"] == "hours"]
-        say(
-            f"{label:{width}}  "
-            + "".join(2 * _BARS[round(share / max(shares) * (len(_BARS) - 1))] for share in shares)
-        )
+        bars = (2 * _BARS[round(share / max(shares) * (len(_BARS) - 1))] for share in shares)
+        say(f"{label:{width}}  {''.join(bars)}")
 
 
 def _coverage(table: "pd.DataFrame") -> None:
