@@ -237,7 +237,7 @@ def test_a_few_legs_that_do_not_fit_are_counted_and_many_mean_another_network(tm
     ("file", "old", "new", "message"),
     [
         ("network", "EPSG:4326", "Atlantis", "coordinate system 'Atlantis' is unknown.*--crs"),
-        ("network", "EPSG:4326", "foo", "coordinate system 'foo' is unknown"),
+        ("network", "EPSG:4326", "Madeira", "coordinate system 'Madeira' is unknown"),
         ("network", "EPSG:4326", "EPSG:99", "coordinate system 'EPSG:99' is unknown"),
         ("network", "EPSG:4326", "", "declares no coordinate system.*--crs"),
         ("network", 'y="50.0"', 'y="5000000"', "off the Earth"),
