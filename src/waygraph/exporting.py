@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 
 from waygraph.graph.catalog import get_dataset
 from waygraph.graph.store import Store
@@ -112,7 +114,13 @@ def write_table(table: pd.DataFrame, file: Path) -> None:
             table.to_parquet(part, index=False)
         else:
             cells = pd.DataFrame({name: _as_cells(table[name]) for name in table})
-            cells.to_csv(part, index=False, header=list(_as_cells(table.columns.to_series())))
+            data = pa.Table.from_pandas(cells, preserve_index=False)
+            try:
+                pyarrow.csv.write_csv(
+                    data, part, pyarrow.csv.WriteOptions(quoting_style="none", quoting_header="none")
+                )
+            except pa.ArrowInvalid:  # some cell holds a comma, a quote or a line break
+                pyarrow.csv.write_csv(data, part)
 
 
 def write_ngrams(paths: Paths, file: Path) -> int:

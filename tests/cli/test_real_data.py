@@ -102,3 +102,36 @@ def test_random_walks_on_porto_have_order_one(cli, porto):
         assert [
             row["order"] for row in cli.json("analyze", "orders", "porto-walks", *level) if row["optimal"]
         ] == [1]
+
+
+def test_the_route_study_on_taxis_and_commuters(cli, data, porto):
+    run = data / "matsim/porto"
+    cli(
+        "load",
+        "gps",
+        "taxis",
+        data / "porto/porto_taxi_trips.csv.gz",
+        "--network",
+        porto,
+        "--tz",
+        "Europe/Lisbon",
+    )
+    cli(
+        "load", "matsim", "commuters", run / "commuters.it0.plans.xml.gz", "--network", porto,
+        "--matsim-network", run / "metro_run.output_network.xml.gz", "--crs", "EPSG:3857",
+    )  # fmt: skip
+    table = pd.DataFrame(cli.json("study", "routes", "taxis", "commuters"))
+    optimal = table.query("table == 'orders' and optimal == True")
+    assert dict(zip(optimal["dataset"], optimal["order"], strict=True)) == {
+        "taxis": 2,
+        "commuters": 2,
+        "random walk": 1,
+    }
+    divergence = table.query("metric == 'subpath_jsd_2'").set_index("dataset")
+    assert (
+        2 * divergence["floor"].max() < divergence["value"]["commuters"] < divergence["value"]["random walk"]
+    )
+    drivers = {row["metric"]: row["value"] for row in cli.json("analyze", "mobility", "taxis")}
+    assert drivers["trajectories"] == pytest.approx(
+        pd.read_csv(data / "porto/porto_taxi_trips.csv.gz")["TAXI_ID"].nunique(), abs=3
+    )

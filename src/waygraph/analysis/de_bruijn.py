@@ -92,6 +92,8 @@ def usable_order(paths: Paths, order: int | None, label: str) -> int:
         remedy = (
             f"Choose an order of at most {steps}." if steps > 0 else "Each path needs at least two nodes."
         )
+        if "metres" in paths.table:
+            remedy += " If these are junctions only, --detailed counts every node."
         raise InputError(f"No path of {label} has {wanted} step{'s' * (wanted > 1)}. {remedy}")
     return wanted
 

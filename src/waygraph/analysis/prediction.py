@@ -60,7 +60,7 @@ def predict_next_step(
             raise InputError(
                 f"No step of {label} is left to test on at a training share of {share}. Lower it."
             )
-        summary = {"accuracy": runs.mean(), "sd": runs.std(), "low": runs.min(), "high": runs.max()}
+        summary = {"accuracy": runs.mean(), "sd": runs.std().round(12), "low": runs.min(), "high": runs.max()}
         columns = {"order": range(1, len(layers)), "train_share": share, **summary, "splits": runs.count()}
         tables.append(pd.DataFrame(columns | {"paths": size or len(whole), "rule": rule}))
     return pd.concat(tables, ignore_index=True)

@@ -53,7 +53,17 @@ def present_dataset(shown: dict[str, Any], *, as_json: bool, whole: bool = False
 
 
 def _rows(table: "pd.DataFrame") -> None:
-    print_rows(records(table))
+    rows = records(table)
+    for name in ("subpath", "places"):
+        for row in rows:
+            if row.get(name):
+                row[name] = " > ".join("?" if node is None else str(node) for node in row[name])
+    print_rows(rows)
+
+
+def _prediction(table: "pd.DataFrame") -> None:
+    _rows(table.drop(columns=["rule", "splits"]))
+    say(f"Rule: {table['rule'].iloc[0]}. Splits: {table['splits'].max()}.", "dim")
 
 
 def _percent(value: float | None, sign: str = "") -> str | None:
@@ -131,11 +141,16 @@ def _coverage(table: "pd.DataFrame") -> None:
 
 
 def _anomalies(table: "pd.DataFrame") -> None:
-    print_rows(records(table.drop(columns="found")))
+    _rows(table.drop(columns="found"))
     for label, rows in table.groupby("dataset", sort=False):
         say(f"{label}: {rows['found'].iloc[0]:,} found, {len(rows):,} listed.")
 
 
 _VIEWS: dict[str, Callable[["pd.DataFrame"], None]] = {
-    "compare": _comparison, "mobility": _mobility, "coverage": _coverage, "anomalies": _anomalies,
-}  # fmt: skip
+    "compare": _comparison,
+    "mobility": _mobility,
+    "coverage": _coverage,
+    "anomalies": _anomalies,
+    "predict": _prediction,
+    "curve": _prediction,
+}

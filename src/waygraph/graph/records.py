@@ -151,10 +151,13 @@ def find_anchors(store: Store, label: str, key: int, ids: Ids) -> Ids:
     return found
 
 
-def read_places(store: Store, label: str, key: int, properties: Sequence[Property]) -> pd.DataFrame:
-    """Every place of a data set."""
+def read_places(
+    store: Store, label: str, key: int, properties: Sequence[Property], **extras: str
+) -> pd.DataFrame:
+    """Every place of a data set. `extras` are further columns: expressions, never null, over the place `x`."""
     match = f"MATCH (x:{label} {{waygraph_key: $key}}) WHERE x.id IS NOT NULL"
-    return _table([_page(store, match, properties, {}, key=key)], properties)
+    page = _page(store, match, properties, extras, key=key)
+    return _table([page], properties).assign(**{name: page[f"+{name}"] for name in extras})
 
 
 def read_records(

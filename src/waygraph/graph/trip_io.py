@@ -30,9 +30,7 @@ def write_trips(store: Store, entry: Entry, trips: Trips) -> None:
     pairs = pd.DataFrame({"source": links["FROM"], "target": links["TO"]})
     flows = pairs[pairs.min(axis=1) >= 0].value_counts(sort=False).reset_index()
     with drafting(store, "trips", entry) as draft:
-        anchors = write_nodes(
-            store, "Station", draft.key, trips.stations.reset_index(), _STATION, numbered=True
-        )
+        anchors = write_nodes(store, "Station", draft.key, trips.stations.reset_index(), _STATION)
         write_nodes(store, "Trip", draft.key, table, properties, numbered=True, links=links, anchors=anchors)
         write_flows(store, draft.key, entry.name, anchors, flows)
         draft.written = {"Trip": len(trips), "Station": len(trips.stations)}
@@ -61,17 +59,18 @@ def read_trips(
         if attributes is None or item.name in (*attributes, *_ESSENTIAL) or item.kind == "point"
     ] + [Property("row", "integer")] * numbered
     expand = " ".join(f"OPTIONAL MATCH (x)-[:{kind}]->({end}_station)" for end, kind in STATION_LINKS.items())
-    extras = {end: f"coalesce({end}_station.row, -1)" for end in ENDS}
+    # `id()` is deprecated as a lasting reference. Within one read it is safe, and spares a property look-up.
+    extras = {end: f"coalesce(id({end}_station), -1)" for end in ENDS}
     with reading(store, dataset):
-        stations = read_places(store, "Station", dataset.key, [*_STATION, Property("row", "integer")])
+        stations = read_places(store, "Station", dataset.key, _STATION, node="id(x)")
         table, ends = read_records(store, dataset, properties, rows=rows, extras=extras, expand=expand)
-    if stations["row"].hasnans or any(table[name].hasnans for name in _ESSENTIAL):
+    if any(table[name].hasnans for name in _ESSENTIAL):
         raise DatasetError(
-            f"{dataset.name!r} was edited: a trip lacks its times or duration, or a station its `row`. "
+            f"{dataset.name!r} was edited: a trip lacks its times or duration. "
             "Undo the edit, or load the trips again."
         )
-    stations = stations.astype({"id": "str", "name": "str"}).sort_values("row").set_index("id")
-    position = pd.Index(stations.pop("row").to_numpy(np.int64))
+    stations = stations.astype({"id": "str", "name": "str"}).set_index("id").sort_index()
+    position = pd.Index(stations.pop("node"))
     for end in ENDS:
         codes = position.get_indexer(pd.Index(np.fromiter(chain.from_iterable(ends[end]), np.int64)))
         table[f"{end}_station"] = pd.Categorical.from_codes(codes, stations.index.rename(None))
