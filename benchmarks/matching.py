@@ -188,10 +188,10 @@ def speed(python):
         claim = f"one continuous path, % of the {inside.sum():,} traces within 50 m of {name}"
         check(claim, 100 * single[inside].mean(), at_least=99)
 
-    traces = traces[::2]
+    traces = traces[::4]
     fixes = sum(map(len, traces))
-    ours = show(f"waygraph, {fixes:,} fixes, one thread, with its index", measure(matching, 2, 1))
-    show("waygraph, the same on every core", measure(matching, 2, None))
+    ours = show(f"waygraph, {fixes:,} fixes, one thread, with its index", measure(matching, 4, 1))
+    show("waygraph, the same on every core", measure(matching, 4, None))
     print(f"waygraph: {fixes / ours.seconds:,.0f} fixes a second on one thread")
     jobs = {
         "valhalla": {"map": str(MAP), "traces": [trace.tolist() for trace in traces]},

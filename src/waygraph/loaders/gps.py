@@ -120,7 +120,7 @@ def _matchable(trips: Traces, area: Area, reading: Reading, ledger: Ledger) -> T
     moved = haversine(trips.lon, trips.lat, trips.lon[first], trips.lat[first]) > _STANDING_METRES
 
     def nowhere(fixes: Bools) -> Bools:
-        return np.bincount(owner[fixes], minlength=len(table)) == 0
+        return np.asarray(np.bincount(owner[fixes], minlength=len(table)) == 0)
 
     keep = np.ones(len(table), np.bool_)
     ledger.read += len(table)

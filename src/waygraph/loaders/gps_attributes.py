@@ -27,7 +27,7 @@ def path_table(matched: pd.DataFrame, zone: str, ledger: Ledger) -> pd.DataFrame
             table[name] = pd.DatetimeIndex(instants).tz_localize("UTC").tz_convert(zone)
             continue
         table[name] = text = table[name].astype("str")
-        column = pa.chunked_array([pa.array(text.to_numpy(object, na_value=None), pa.string())])
+        column = pa.chunked_array([pa.array(text.to_numpy(object), pa.string(), from_pandas=True)])
         if name == "weight":
             weight = numbers(column)[0]
             ledger.note(

@@ -97,7 +97,9 @@ def sound_rows(table: Table, open_end: bool, faults: dict[str, Bools], ledger: L
     )
     for fault, rows in faults.items():
         ledger.note(
-            f"fixes skipped: {fault}", (keep & rows).sum(), map(table.place, np.flatnonzero(keep & rows))
+            f"fixes skipped: {fault}",
+            (keep & rows).sum(),
+            map(table.place, np.flatnonzero(keep & rows).tolist()),
         )
         keep &= ~rows
     if open_end and len(keep) > 1 and keep[-2] and not keep[-1]:
@@ -151,7 +153,9 @@ def _read_polylines(table: Table, open_end: bool, reading: Reading, ledger: Ledg
     ledger.read += len(table.ragged) + int((~sound).sum())
     ledger.drop(RAGGED, len(table.ragged), (f"{table.name}, row {number}" for number, _ in table.ragged))
     ledger.drop(
-        "the polyline is not [[lon, lat], ...]", (~sound).sum(), map(table.place, np.flatnonzero(~sound))
+        "the polyline is not [[lon, lat], ...]",
+        (~sound).sum(),
+        map(table.place, np.flatnonzero(~sound).tolist()),
     )
 
     rows, offsets = np.arange(len(sizes)), offsets_of(sizes)

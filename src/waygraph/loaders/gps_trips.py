@@ -29,7 +29,7 @@ def cut_trips(traces: Traces, x: Floats, y: Floats, stop_seconds: float, ledger:
         usual = np.quantile(steps[steps > 0], 0.5, method="lower") if (steps > 0).any() else 0
         gap = max(stop_seconds, _USUAL_INTERVALS * usual)
         found = _moves(x[first:end], y[first:end], traces.seconds[first:end], stop_seconds, gap) + first
-        trips += [(trace, *trip) for trip in found.tolist() or [(first, min(first + 2, end))]]
+        trips += [(trace, start, stop) for start, stop in found.tolist() or [(first, min(first + 2, end))]]
     rows, starts, ends = np.array(trips, np.int64).reshape(-1, 3).T
     ledger.note("cuts at stops and gaps", len(rows) - len(traces))
     ledger.note("fixes at stops, between trips", len(x) - (ends - starts).sum())

@@ -19,6 +19,8 @@ LONGEST_DETOUR = 2000.0
 """Metres. A trace is split rather than joined by a route that is this much longer than the straight line."""
 TURN = 10.0
 """The metres that a right angle is worth."""
+_BEAM = 120.0
+"""Metres beyond the cost of a U-turn by which a state may trail the best: about a block."""
 _LEAST_JITTER = 4.0
 """Metres. Maps draw bends as straight lines, and vehicles change lanes."""
 _DRIFT_METRES = 500.0
@@ -78,7 +80,7 @@ def model_at(points: Records, point: int, noise: Noise, wary: bool) -> Model:
             spacing = max(spacing, points[one].step)
     radius, beta = search_radius(noise.sigma), 2 * noise.sigma + 0.2 * spacing
     skip, u_turn = beta * _student((radius / noise.sigma) ** 2) + spacing, 60 + 4 * beta
-    return Model(noise, radius, beta, skip, u_turn, skip + u_turn + wary * LONGEST_DETOUR)
+    return Model(noise, radius, beta, skip, u_turn, u_turn + (skip + LONGEST_DETOUR / 2 if wary else _BEAM))
 
 
 @njit(cache=True, nogil=True)
@@ -88,6 +90,10 @@ def observe(model: Model, state: Any, x: float, y: float, across_x: float, acros
     Only the error along the unit vector `across` shows: the rest passes for progress along the road.
     """
     sigma, jitter = model.noise
+    if jitter == sigma:
+        square = ((x - state.x) ** 2 + (y - state.y) ** 2) / (sigma * sigma)
+        state.fix_x, state.fix_y = x, y
+        return model.beta * _student(square)
     keep = np.exp(-span(x - state.fix_x, y - state.fix_y) / _DRIFT_METRES)
     fresh = (1 - keep * keep) * (sigma * sigma - jitter * jitter)
     xx, xy, yy = keep * keep * state.xx + fresh, keep * keep * state.xy, keep * keep * state.yy + fresh

@@ -12,8 +12,8 @@ POINT = record("first end off_map", "x y step")
 
 _NEAR, _WAITING = 2.0, 6.0
 """Radii in standard deviations of the noise."""
-_LEAST_WAITING_POINTS = 9
-"""Passing through a waiting place takes six points at most."""
+_LEAST_REVERSALS = 4
+"""Fixes that double back this often in one place are noise. A turn in a dead end does so once."""
 _STRAYS = 2
 
 
@@ -40,14 +40,18 @@ def _merge_waits(points: Records, within: float) -> int:
     """Make one point of those that wander about one place, and return how many points are left."""
     count = first = 0
     while first < len(points):
-        x, y, last, members = points[first].x, points[first].y, first, 1
+        x, y, last, members, reversals = points[first].x, points[first].y, first, 1, 0
         for other in range(first + 1, len(points) - 1 if first else 0):
             if other - last > _STRAYS + 1:
                 break
             if span(points[other].x - x, points[other].y - y) <= within:
                 last, members = other, members + 1
+                one, middle, after = points[other - 1], points[other], points[other + 1]
+                reversals += (middle.x - one.x) * (after.x - middle.x) < (one.y - middle.y) * (
+                    after.y - middle.y
+                )
                 x, y = x + (points[other].x - x) / members, y + (points[other].y - y) / members
-        if members < _LEAST_WAITING_POINTS:
+        if reversals < _LEAST_REVERSALS:
             x, y, last = points[first].x, points[first].y, first
         point, before = points[count], points[max(count - 1, 0)]
         point.first, point.end, point.x, point.y = points[first].first, points[last].end, x, y

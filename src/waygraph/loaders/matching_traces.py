@@ -39,12 +39,12 @@ def match_trace(
             if last != FULL:
                 break
             room *= 4
-        chain = _chain(states, last)
-        nodes, pieces = _pieces(index, sigma, merged, states[chain], routes, x, y, distances)
+        chain = states[_chain(states, last)]
+        nodes, pieces = _pieces(index, sigma, merged, chain, routes, x, y, distances)
         for point in range(len(merged)):  # one fix a point, or a long stop would outvote the journey
             distances[point] = distances[(merged[point].first + merged[point].end) // 2]
         seen = min(deviation(distances[: len(merged)], MOST_NOISE), MOST_NOISE)
-        if seen > 1.25 * sigma:
+        if seen > 1.5 * sigma:
             sigma = seen
         elif len(pieces) > 1 and not wary:
             wary = True
@@ -135,7 +135,8 @@ def _leaves_map(points: Records, first: int, end: int) -> bool:
 def _lay_path(index: RoadIndex, chain: Records, routes: Ints, sigma: float, path: Ints, at: Ints) -> int:
     """Write the vertices that the states pass to `path`, and each state's place there to `at`. Returns the size.
 
-    The first edge, the last, and one on which the traveller turns count if more than `sigma` metres or half of them were travelled.
+    The first edge, the last, and one on which the traveller turns count if half was travelled, or more than
+    both a tenth and `sigma` metres.
     """
     roads, road = index.roads, chain[0].road
     vertex = _vertex(index, road, chain[0].along, -sigma)
@@ -167,15 +168,14 @@ def _lay_path(index: RoadIndex, chain: Records, routes: Ints, sigma: float, path
 
 @njit(cache=True, nogil=True)
 def _vertex(index: RoadIndex, road: int, along: float, slack: float) -> int:
-    """The vertex before or after a position: the nearer one, or past `slack` metres the one on that side."""
+    """The vertex after a position, or for a negative `slack` before it, unless the other is that near."""
     vertices = index.vertices
     vertex: int = index.roads[road].first
     while vertex + 1 < index.roads[road].last and vertices[vertex + 1].along <= along:
         vertex += 1
     behind, ahead = along - vertices[vertex].along, vertices[vertex + 1].along - along
-    if slack < 0:
-        return vertex + (ahead < min(behind, -slack))
-    return vertex + (behind > min(ahead, slack))
+    least = max(abs(slack), (behind + ahead) / 10)
+    return vertex + int(ahead < min(behind, least) if slack < 0 else behind > min(ahead, least))
 
 
 @njit(cache=True, nogil=True)
