@@ -160,7 +160,7 @@ def matching(every, threads):
 
 def loading():
     network = read_network(MAP)[0]
-    return lambda: read_gps([TAXIS], network, Reading())[0].table["id"].tolist()
+    return lambda: read_gps([TAXIS], network, Reading())[0].table["id"].tolist()  # noqa: PLW0108
 
 
 def inside_map(network, traces):
