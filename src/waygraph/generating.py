@@ -4,19 +4,23 @@ from typing import Any
 
 import numpy as np
 
+from waygraph.generators.interface import Generator, Value
 from waygraph.generators.markov import MarkovChain
 from waygraph.generators.random_walk import RandomWalk, uniform_starts
-from waygraph.graph.catalog import get_dataset
+from waygraph.graph.catalog import Dataset, get_dataset
 from waygraph.graph.lifecycle import Entry, check_available
 from waygraph.graph.store import Store
 from waygraph.model.errors import InputError
 from waygraph.model.ledger import Ledger
+from waygraph.model.network import Network
+from waygraph.model.paths import Paths
 from waygraph.model.progress import progress
+from waygraph.model.trips import Trips
 from waygraph.saving import provenance, save
 from waygraph.selection import check_comparable, read_network, select
 
-PATH_MODELS = {"random-walk": RandomWalk}
-TRIP_MODELS = {"markov": MarkovChain}
+PATH_MODELS: dict[str, type[Generator[Paths]]] = {"random-walk": RandomWalk}
+TRIP_MODELS: dict[str, type[Generator[Trips]]] = {"markov": MarkovChain}
 DEFAULT_WALKS = 10_000
 DEFAULT_STEPS = 200
 
@@ -54,43 +58,42 @@ def generate(
         seed=seed,
         synthetic=True,
     )
+
+    def entry(sample: Paths | Trips, *sources: Dataset, network: Dataset | None = None) -> Entry:
+        ledger = Ledger("paths" if isinstance(sample, Paths) else "trips", len(sample))
+        return Entry(name, ledger, made, replace, network=network, sources=(source, *sources))
+
     if bare and like is None:
         streets = read_network(store, source.name)
-        starts = uniform_starts(
-            streets, DEFAULT_WALKS if count is None else count, DEFAULT_STEPS if steps is None else steps, rng
-        )
-        walks = RandomWalk.fit(starts, streets).sample(starts, rng)
-        return save(
-            store,
-            Entry(name, Ledger("paths", len(walks)), made, replace, network=source, sources=(source,)),
-            walks,
-            streets,
-        )
+        count, steps = DEFAULT_WALKS if count is None else count, DEFAULT_STEPS if steps is None else steps
+        starts = uniform_starts(streets, count, steps, rng)
+        walks = _sample(PATH_MODELS[model], starts, starts, streets, rng, None)
+        return save(store, entry(walks, network=source), walks, streets)
 
     training = select(store, like if bare and like else selection)
     template = training if bare or like is None else select(store, like)
+    if model in TRIP_MODELS:
+        trips = {part: part.trips(store) for part in {training, template}}
+        rides = _sample(TRIP_MODELS[model], trips[training], trips[template], None, rng, count)
+        return save(store, entry(rides, template.dataset), rides)
+
     if bare and training.dataset.network_key != source.key:
         raise InputError(f"{like} does not lie on the network {source.name!r}. Choose paths that do.")
-    sources = source, template.dataset
-    if model in TRIP_MODELS:
-        trips = training.trips(store)
-        imitated = trips if template is training else template.trips(store)
-        with progress(f"Generating with {model}"):
-            sample = TRIP_MODELS[model].fit(trips).sample(imitated, rng, count)
-        return save(store, Entry(name, Ledger("trips", len(sample)), made, replace, sources=sources), sample)
-
     check_comparable([training, template])
     network = training.network(store)
-    paths = training.paths(store, detailed=True)
-    copied = paths if template is training else template.paths(store, detailed=True)
-    if network is not None:
-        paths, copied = paths.over(network.ids), copied.over(network.ids)
-    with progress(f"Generating with {model}"):
-        drawn = PATH_MODELS[model].fit(paths, network).sample(copied, rng, count)
+    paths = {part: part.detailed_paths(store, network) for part in {training, template}}
+    drawn = _sample(PATH_MODELS[model], paths[training], paths[template], network, rng, count)
     stored = None if training.dataset.network is None else get_dataset(store, training.dataset.network)
-    return save(
-        store,
-        Entry(name, Ledger("paths", len(drawn)), made, replace, network=stored, sources=sources),
-        drawn,
-        network,
-    )
+    return save(store, entry(drawn, template.dataset, network=stored), drawn, network)
+
+
+def _sample(
+    model: type[Generator[Value]],
+    data: Value,
+    like: Value,
+    network: Network | None,
+    rng: np.random.Generator,
+    count: int | None,
+) -> Value:
+    with progress("Generating"):
+        return model.fit(data, network).sample(like, rng, count)

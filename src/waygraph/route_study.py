@@ -47,7 +47,7 @@ def study_routes(
         raise InputError(
             "The study needs two different selections of paths on one network. Load them with --network."
         )
-    fine = {part.label: part.paths(store, detailed=True).over(network.ids) for part in parts}
+    fine = {part.label: part.detailed_paths(store, network) for part in parts}
     fine[BASELINE] = _baseline(network, list(fine.values()), np.random.default_rng(seed))
     whole = {
         label: (paths if detailed else junction_paths(network, paths)).visiting()

@@ -45,6 +45,18 @@ class Selection:
             store, self.dataset, rows=self.rows, detailed=detailed, attributes=attributes
         )
 
+    def detailed_paths(self, store: Store, network: Network | None) -> Paths:
+        """The paths with every node, as positions in their network if they lie on one."""
+        paths = self.paths(store, detailed=True)
+        if network is None:
+            return paths
+        paths = paths.over(network.ids)
+        if (paths.nodes < 0).any():
+            raise DatasetError(
+                f"{self.label} visits nodes that its network no longer has. Undo the edit, or load both again."
+            )
+        return paths
+
     def analysed(self, store: Store, *, detailed: bool) -> Paths:
         """The paths as the analyses take them: none is empty, and there is at least one."""
         paths = self.paths(store, detailed=detailed, attributes=ANALYSED).visiting()

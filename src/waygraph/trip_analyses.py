@@ -48,7 +48,7 @@ def cohort_trips(store: Store, parts: list[Selection]) -> dict[str, Trips]:
                 f"{part.label} has paths with no times or no network, and this needs trips or GPS traces. "
                 "Use `analyze lengths` or `analyze orders`."
             )
-        groups[part.label] = paths_as_trips(network, part.paths(store, detailed=True).over(network.ids))
+        groups[part.label] = paths_as_trips(network, part.detailed_paths(store, network))
     return {part.label: groups[part.label] for part in parts}
 
 

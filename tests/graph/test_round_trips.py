@@ -100,3 +100,11 @@ def test_edits_in_the_graph_count_or_are_reported(store, name, tmp_path):
     cypher(store, name, "MATCH (t:Trip {waygraph_key: key, row: 20}) SET t.age = 'old'")
     with pytest.raises(waygraph.DatasetError, match="'age' was edited"):
         waygraph.read_trips(store, name)
+
+
+def test_paths_whose_junction_was_deleted_are_reported(store, name, tmp_path):
+    waygraph.load_network(store, name, write(tmp_path, "village.osm", osm_xml(VILLAGE)))
+    waygraph.load_paths(store, f"{name}p", write(tmp_path, "a.ngram", "3,23,33\n"), network=name)
+    cypher(store, name, "MATCH (j:Junction {waygraph_key: key, id: 33}) DETACH DELETE j")
+    with pytest.raises(waygraph.DatasetError, match="no longer has"):
+        waygraph.generate(store, "random-walk", f"{name}p", f"{name}w")

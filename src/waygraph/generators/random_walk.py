@@ -43,6 +43,8 @@ class RandomWalk:
     def sample(self, like: Paths, rng: np.random.Generator, count: int | None = None) -> Paths:
         """Walk once for each copy of each path. Modes and survey weights carry over."""
         like = like.visiting().over(self.ids)
+        if not len(like):
+            raise InputError("There are no paths to imitate. Select other data.")
         if (like.nodes[like.offsets[:-1]] < 0).any():
             raise InputError(
                 "Some paths to imitate start at nodes that the training data lacks. Choose other paths."

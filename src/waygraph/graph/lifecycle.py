@@ -206,7 +206,7 @@ def _publish(run: Run, kind: Kind, entry: Entry, draft: Draft) -> int | None:
         "synthetic": bool(entry.provenance.get("synthetic")),
         "waygraph_key": draft.key,
         "waygraph_format": FORMAT,
-    } | {name: json.dumps(value, ensure_ascii=False) for name, value in texts.items()}
+    } | {name: json.dumps(value) for name, value in texts.items()}
     heirs = run(
         "MATCH (:Dataset {waygraph_key: $key})<-[:DERIVED_FROM]-(heir:Dataset) RETURN heir.waygraph_key AS key",
         key=entry.extends and old,

@@ -7,10 +7,11 @@ import pandas as pd
 
 from waygraph.loaders.cells import number_column
 from waygraph.loaders.gps_tables import open_table, require, sound_rows, texts
-from waygraph.loaders.gps_times import join_date, written_seconds
+from waygraph.loaders.gps_times import written_seconds
 from waygraph.loaders.gps_traces import OFF_STREET, Reading, Traces, file_stem, mode_class
 from waygraph.loaders.sources import Source
 from waygraph.loaders.tables import RAGGED, header_key
+from waygraph.loaders.times import join_date
 from waygraph.model.arrays import Floats, Ints
 from waygraph.model.errors import InputError
 from waygraph.model.ledger import Ledger

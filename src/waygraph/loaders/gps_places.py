@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 import pyproj
 
+from waygraph.loaders.coordinates import degrees_from
 from waygraph.loaders.gps_traces import Traces
 from waygraph.loaders.map_matching import TOP_SPEED
 from waygraph.model.arrays import Bools, Floats, owners
@@ -44,12 +45,10 @@ class Area:
 
 def to_degrees(crs: str | None) -> pyproj.Transformer | None:
     """From a coordinate system, with x or longitude first, to WGS 84."""
-    try:
-        return None if crs is None else pyproj.Transformer.from_crs(crs, 4326, always_xy=True)
-    except pyproj.exceptions.ProjError as error:
-        raise InputError(
-            f"The coordinate system {crs!r} is unknown. Give its code, as in --crs EPSG:3857."
-        ) from error
+    transformer = None if crs is None else degrees_from(crs)
+    if crs is not None and transformer is None:
+        raise InputError(f"The coordinate system {crs!r} is unknown. Give its code, as in --crs EPSG:3857.")
+    return transformer
 
 
 def place_traces(

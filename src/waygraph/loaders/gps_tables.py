@@ -8,10 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from waygraph.loaders.cells import distinct, labels, number_column, thousands_or_decimal
-from waygraph.loaders.gps_times import counted_seconds, join_date, written_seconds
+from waygraph.loaders.gps_times import counted_seconds, written_seconds
 from waygraph.loaders.gps_traces import Reading, Traces, file_stem
 from waygraph.loaders.sources import Source
 from waygraph.loaders.tables import RAGGED, Aliases, Table, header_key, parse_table, read_table
+from waygraph.loaders.times import join_date
 from waygraph.model.arrays import Bools, Floats, Ints, offsets_of, owners
 from waygraph.model.errors import InputError
 from waygraph.model.ledger import Ledger

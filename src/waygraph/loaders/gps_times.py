@@ -1,11 +1,9 @@
 """The times of fixes, as seconds."""
 
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from waygraph.loaders.cells import numbers
 from waygraph.loaders.tables import Table
@@ -15,20 +13,6 @@ from waygraph.model.trips import NO_TIME
 
 _LEAST_UNIX_SECONDS = 1e8
 _SAMPLE = 200
-
-
-def join_date(table: Table, date: str, time: str) -> Table:
-    """The table with each row's date put before its time of day, unless the times have their own dates."""
-    days, clocks = (table.data[field].cast(pa.string()) for field in (date, time))
-    if not pc.any(pc.match_substring_regex(clocks, r"^\s*\d\d?:\d\d")).as_py():
-        return table
-    stamps = pc.binary_join_element_wise(
-        pc.replace_substring_regex(days, r"[T ]\d\d?:\d\d.*$", ""), clocks, " "
-    )
-    data = table.data.set_column(table.data.column_names.index(time), time, stamps)
-    return replace(
-        table, data=data, headers=table.headers | {time: f"{table.headers[date]} and {table.headers[time]}"}
-    )
 
 
 def counted_seconds(column: pa.ChunkedArray) -> tuple[Floats, bool] | None:

@@ -1,6 +1,5 @@
 """A simulation's own network: its links on the Earth, and its roads as a `Network`."""
 
-import re
 from dataclasses import dataclass
 from functools import cached_property
 from math import isfinite
@@ -8,9 +7,9 @@ from math import isfinite
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyproj
 
 from waygraph.loaders.cells import node_ids
+from waygraph.loaders.coordinates import degrees_from
 from waygraph.loaders.matsim_xml import Attributes, walk
 from waygraph.loaders.osm_access import DEFAULT_MODES
 from waygraph.loaders.sources import Source
@@ -31,8 +30,6 @@ MODES = {
 
 _STREET_TAGS = {"osm:way:name": "name", "osm:way:highway": "highway", "name": "name", "type": "highway"}
 _TOY_METRES = 100_000
-_DEFINED = re.compile(r"^(\d+|WGS ?84)$|[:=\[]", re.IGNORECASE)
-"""A code or a definition. PROJ would take any other text for a part of some system's name."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,13 +132,10 @@ def _degrees(source: Source, crs: str, x: Floats, y: Floats) -> tuple[Floats, Fl
     remedy = f"Name the one that its coordinates, such as x={x[0]:.0f} y={y[0]:.0f}, are in: --crs EPSG:n."
     if not crs:
         raise InputError(f"{source.name} declares no coordinate system. {remedy}")
-    unknown = InputError(f"{source.name}: the coordinate system {crs!r} is unknown. {remedy}")
-    if not _DEFINED.search(crs):
-        raise unknown
-    try:
-        lon, lat = pyproj.Transformer.from_crs(crs, 4326, always_xy=True).transform(x, y)
-    except pyproj.exceptions.ProjError as error:
-        raise unknown from error
+    transformer = degrees_from(crs)
+    if transformer is None:
+        raise InputError(f"{source.name}: the coordinate system {crs!r} is unknown. {remedy}")
+    lon, lat = transformer.transform(x, y)
     if not ((np.abs(lon) <= 180) & (np.abs(lat) <= 90)).all():
         raise InputError(
             f"{source.name}: in the coordinate system {crs!r} some nodes are off the Earth. {remedy}"

@@ -3,7 +3,7 @@
 import calendar
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import Literal
 from zoneinfo import ZoneInfo, available_timezones
@@ -65,6 +65,18 @@ def read_times(table: Table, fields: Sequence[str], order: DateOrder | None = No
         _refuse_unreadable(table, field, text, times)
         result.append(times)
     return result
+
+
+def join_date(table: Table, date: str, time: str) -> Table:
+    """The table with each row's date put before its time of day, unless the times have their own dates."""
+    days, clocks = (table.data[field].cast(pa.string()) for field in (date, time))
+    if not pc.any(pc.match_substring_regex(clocks, r"^\s*\d\d?:\d\d")).as_py():
+        return table
+    days = pc.replace_substring_regex(days, r"[T ]\d\d?:\d\d.*$", "")
+    stamps = pc.utf8_trim_whitespace(pc.binary_join_element_wise(days, clocks, " "))
+    data = table.data.set_column(table.data.column_names.index(time), time, stamps)
+    headers = table.headers | {time: f"{table.headers[date]} and {table.headers[time]}"}
+    return replace(table, data=data, headers=headers)
 
 
 def to_utc(times: Times, zone: str) -> tuple[Ints, Ints]:

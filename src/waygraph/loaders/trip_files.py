@@ -11,7 +11,7 @@ from waygraph.loaders.cells import number_column, numbers, without_points
 from waygraph.loaders.sources import Source
 from waygraph.loaders.stations import plausible_places
 from waygraph.loaders.tables import Table, header_key, read_table
-from waygraph.loaders.times import DateOrder, read_times, to_utc
+from waygraph.loaders.times import DateOrder, join_date, read_times, to_utc
 from waygraph.loaders.trip_layouts import with_columns
 from waygraph.model.arrays import Floats, Ints
 from waygraph.model.errors import InputError
@@ -131,13 +131,12 @@ def _dictionary(column: pa.ChunkedArray) -> pa.DictionaryArray:
 
 
 def _times(table: Table, zone: str, order: DateOrder | None) -> dict[str, np.ndarray]:
-    stamps, headers = {}, {}
+    stamps = []
     for end in ENDS:
-        fields = [field for field in (f"{end}_date", f"{end}_time") if field in table.data.column_names]
-        if fields:
-            stamps[end] = _stamp([table.data[field] for field in fields])
-            headers[end] = " and ".join(table.headers[field] for field in fields)
-    times = read_times(replace(table, data=pa.table(stamps), headers=headers), list(stamps), order)
+        fields = [field for field in (f"{end}_date", f"{end}_time") if field in table.headers]
+        table = join_date(table, *fields) if len(fields) == 2 else table
+        stamps += fields[-1:]
+    times = read_times(table, stamps, order)
     stated = _stated_duration(table)
     starts = to_utc(times[0], zone)
     if len(times) == 2:
@@ -173,17 +172,6 @@ def _stated_duration(table: Table) -> Floats:
             if pc.all(pc.match_substring_regex(column, r"^\s*(\d{0,3}([.,]\d{3})*)\s*$")).as_py():
                 column = pc.replace_substring_regex(column, "[.,]", "")
     return numbers(column)[0]
-
-
-def _stamp(columns: list[pa.ChunkedArray]) -> pa.ChunkedArray:
-    """One column of dates with times, from one that has both or from one of each."""
-    if len(columns) == 1 or pa.types.is_timestamp(columns[1].type):
-        return columns[-1]
-    date, time = (column.cast(pa.string()) for column in columns)
-    if not pc.any(pc.match_substring_regex(time, r"^\s*\d\d?:\d\d")).as_py():
-        return time
-    day = pc.replace_substring_regex(date, r"[T ]\d\d?:\d\d.*$", "")
-    return pc.utf8_trim_whitespace(pc.binary_join_element_wise(day, time, " "))
 
 
 def _settle_clock_change(
