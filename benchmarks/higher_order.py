@@ -89,14 +89,13 @@ def commands(folder):
         load = measure(command, "load", "paths", name, folder / f"{name}.parquet", repeats=1, warm_up=False)
         show(f"load paths, {sum(map(len, routes)):,} visits", load)
     for words in (
-        "lengths routes",
-        "subpaths routes",
-        "predict routes",
-        "anomalies routes",
-        "coverage routes others",
+        "analyze subpaths routes",
+        "query jaccard -p dataset=routes -p other=others -p order=2",
+        "analyze predict routes",
+        "analyze anomalies routes",
+        "compare routes others",
     ):
-        show(f"analyze {words}", measure(command, "analyze", *words.split(), repeats=1))
-    show("compare routes others", measure(command, "compare", "routes", "others", repeats=1, warm_up=False))
+        show(words, measure(command, *words.split(), repeats=1, warm_up=False))
     return show("analyze orders routes", measure(command, "analyze", "orders", "routes", "--json"))
 
 

@@ -14,6 +14,7 @@ FILES = sorted(DATA.glob("citibike-jc/*.zip"))
 TENTH = FILES[3::10]
 ZONE = "America/New_York"
 ROW_BATCH = 10_000
+READ_BY_ROWS = 200_000
 
 
 def plain_pandas(files):
@@ -87,8 +88,8 @@ def load_by_rows(files):
         table = table.drop(columns=table.filter(regex="name|itude").columns)
         stations = pd.unique(table[["startstationid", "endstationid"]].to_numpy().ravel()).tolist()
         with _driver() as driver:
-            driver.execute_query("CREATE CONSTRAINT FOR (s:Dock) REQUIRE s.id IS UNIQUE")
-            driver.execute_query("UNWIND $ids AS id CREATE (:Dock {id: id})", ids=stations)
+            driver.execute_query("CREATE CONSTRAINT IF NOT EXISTS FOR (s:Dock) REQUIRE s.id IS UNIQUE")
+            driver.execute_query("UNWIND $ids AS id MERGE (:Dock {id: id})", ids=stations)
             for start in range(0, len(table), ROW_BATCH):
                 driver.execute_query(
                     """UNWIND $rows AS row MATCH (a:Dock {id: row.startstationid}), (b:Dock {id: row.endstationid})
@@ -110,9 +111,13 @@ def read_by_rows():
 
     query = """MATCH (a)<-[:FROM]-(t:Ride)-[:TO]->(b)
         RETURN t.started_at, t.ended_at, t.duration, t.vehicle, t.user_type, t.birth_year, t.age, t.gender,
-               a.id, b.id"""
+               a.id, b.id LIMIT $limit"""
     driver = _driver()
-    return lambda: len(driver.execute_query(query, database_="neo4j", result_transformer_=neo4j.Result.to_df))
+    return lambda: len(
+        driver.execute_query(
+            query, limit=READ_BY_ROWS, database_="neo4j", result_transformer_=neo4j.Result.to_df
+        )
+    )
 
 
 def read(name):
@@ -135,25 +140,27 @@ def in_memory():
 
 
 def through_the_graph():
-    """Each side loads into a new server of its own, so each pays for the JVM's warming up."""
+    """On a new server, whose JVM has yet to compile its hot code; then both sides on the warm one."""
     once = {"repeats": 1, "warm_up": False}
-    measure(parse, TENTH, **once)
     with scratch_server():
-        load = show("load trips", measure(command, "load", "trips", "jc", *FILES, "--tz", ZONE, **once))
-        ours = show("read the trips back", measure(read, "jc"))
-        show("analyze mobility, elderly", measure(command, "analyze", "mobility", "jc:elderly", repeats=1))
-        show(
-            "analyze mobility, 3 groups",
-            measure(command, "analyze", "mobility", "jc", "jc:young", "jc:elderly", **once),
+        cold, load, _ = (
+            show(text, measure(command, "load", "trips", name, *files, "--tz", ZONE, **once))
+            for text, name, files in (
+                ("load trips, on a new server", "cold", FILES),
+                ("load trips", "jc", FILES),
+                ("load trips, 5 zips", "few", TENTH),
+            )
         )
-        show("load trips, 5 zips", measure(command, "load", "trips", "few", *TENTH, "--tz", ZONE, **once))
-        show("read those back", measure(read, "few"))
-    with scratch_server():
+        ours = show("read the trips back", measure(read, "jc"))
+        show("read the 5 zips back", measure(read, "few"))
+        measure(load_by_rows, TENTH[:2], **once)
         rows = show("pandas and row batches", measure(load_by_rows, FILES, **once))
-        peer = show("Result.to_df", measure(read_by_rows, **once))
-    assert ours.result == peer.result == rows.result
+        peer = show(f"Result.to_df, of {READ_BY_ROWS:,} trips", measure(read_by_rows, **once))
+    assert (ours.result, peer.result) == (rows.result, READ_BY_ROWS)
     check("load, times as fast as row batches", rows.seconds / load.seconds, at_least=3)
-    check("read, times as fast as Result.to_df", peer.seconds / ours.seconds, at_least=40)
+    check("load on a new server, times as fast as warm row batches", rows.seconds / cold.seconds, at_least=3)
+    rates = ours.result / ours.seconds, peer.result / peer.seconds
+    check("read, times the trips a second of Result.to_df", rates[0] / rates[1], at_least=40)
 
 
 if __name__ == "__main__":

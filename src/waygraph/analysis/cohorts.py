@@ -4,6 +4,7 @@ Entropy, gyration and dwell all move with the number of trips a vehicle. A small
 has few trips on each bike for no reason but its size, so groups are only comparable at equal size.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Self
 
@@ -31,7 +32,9 @@ class Cohort:
     @classmethod
     def of(cls, trips: Trips, label: str = "the data") -> Self:
         """Filter and measure trips."""
-        keep, left_out = filter_trips(trips)
+        with ThreadPoolExecutor(1) as pool:  # the sort takes as long as the filters, and needs none of them
+            pool.submit(lambda: trips.trajectory_order)
+            keep, left_out = filter_trips(trips)
         if not keep.any():
             reasons = ", ".join(
                 f"{count:,} {reason.replace('_', ' ')}" for reason, count in left_out.items() if count

@@ -75,7 +75,7 @@ def _gyration(place: Ints, places: Floats) -> float:
     lon = lat = squares = 0.0
     for row in place:
         east = places[row, 0] - places[place[0], 0]  # relative to one point, so that longitude may wrap
-        lon += east - 360 * np.rint(east / 360)
+        lon += east - 360 * ((east > 180) - (east < -180))
         lat += places[row, 1]
     lon, lat = np.radians(places[place[0], 0] + lon / len(place)), np.radians(lat / len(place))
     x, y, z = np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)

@@ -1,12 +1,13 @@
 """Trips as trajectories: those that the cohort paper's filters keep, by vehicle and in time order."""
 
 from dataclasses import dataclass, fields, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from waygraph.model.arrays import Bools, Floats, Ints
 from waygraph.model.geometry import unit_vectors
+from waygraph.model.threads import map_threads
 from waygraph.model.trips import Trips
 
 MAX_METRES = 10_000
@@ -56,33 +57,34 @@ class Trajectories:
     @classmethod
     def of(cls, trips: Trips, keep: Bools) -> Self:
         """The trajectories of the trips that are marked."""
-        row = trips.trajectory_order()
-        row = row[keep[row]]
+        row = trips.trajectory_order[keep.take(trips.trajectory_order)]
         place, lon, lat = trips.places("end")
-        weight = (
-            trips.table["weight"].to_numpy(np.float64, na_value=1)[row]
-            if "weight" in trips.table and trips.table["weight"].dtype.kind in "if"
-            else np.ones(len(row))
+        table = trips.table
+        columns = {
+            "vehicle": trips.vehicle,
+            "started": trips.milliseconds("started_at"),
+            "ended": trips.milliseconds("ended_at"),
+            "distance": trips.distance,
+            "duration": table["duration"].to_numpy(np.float64),
+            "station": trips.station("end"),
+            "place": place,
+        }
+        if "weight" in table and table["weight"].dtype.kind in "if":
+            columns["weight"] = table["weight"].to_numpy(np.float64, na_value=1)
+        ordered: dict[str, Any] = {"weight": np.ones(len(row))}
+        ordered.update(
+            zip(columns, map_threads(lambda column: column.take(row), columns.values()), strict=True)
         )
-        return cls(
-            row=row,
-            vehicle=trips.vehicle[row],
-            started=trips.milliseconds("started_at")[row],
-            ended=trips.milliseconds("ended_at")[row],
-            distance=trips.distance[row],
-            duration=trips.table["duration"].to_numpy(np.float64)[row],
-            weight=weight,
-            station=trips.station("end")[row],
-            place=place[row],
-            places=np.column_stack([lon, lat, unit_vectors(lon, lat)]),
-        )
+        return cls(row=row, places=np.column_stack([lon, lat, unit_vectors(lon, lat)]), **ordered)
 
     def __len__(self) -> int:
         return len(self.row)
 
     def take(self, items: Ints) -> Self:
         """Some of the trips, given in rising order."""
-        return replace(self, **{field.name: getattr(self, field.name)[items] for field in fields(self)[:-1]})
+        return replace(
+            self, **{field.name: getattr(self, field.name).take(items) for field in fields(self)[:-1]}
+        )
 
     def offsets(self) -> Ints:
         """Where each trajectory starts, and the end. A trip with no vehicle is a trajectory by itself."""

@@ -36,12 +36,14 @@ def ensure_schema(store: Store) -> None:
     """Set the graph up before the first write, and again if a user has removed an index."""
     ready = check_format(store)
     missing = _missing(store)
-    for name in missing:
-        kind, definition = _SCHEMA[name]
+    if missing:
+        statements = [
+            f"CREATE {_SCHEMA[name][0]} {name} IF NOT EXISTS {_SCHEMA[name][1]}" for name in missing
+        ]
         try:
-            store.write(f"CREATE {kind} {name} IF NOT EXISTS {definition}")
+            store.transaction(lambda run: list(map(run, statements)))
         except ServerError:
-            if name in _missing(store):  # otherwise another command made it in the same instant
+            if _missing(store):  # otherwise another command made them in the same instant
                 raise
     for name in missing:
         store.read("CALL db.awaitIndex($name, 3600)", name=name)

@@ -1,6 +1,5 @@
 """The times of fixes, as seconds."""
 
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa

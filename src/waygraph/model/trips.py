@@ -55,14 +55,16 @@ class Trips:
 
         Those are the stations', then the trips' own, and last NaN for -1.
         """
-        place, own = self.station(end), self.table.reindex(columns=[f"{end}_lon", f"{end}_lat"])
-        rows = np.flatnonzero(own[f"{end}_lon"].notna())
+        place = self.station(end)
+        lon, lat = (
+            self.table.get(f"{end}_{axis}", pd.Series([], dtype="float64")).to_numpy()
+            for axis in ("lon", "lat")
+        )
+        rows = np.flatnonzero(~np.isnan(lon))
         place[rows] = len(self.stations) + np.arange(len(rows))
         lon, lat = (
-            np.concatenate(
-                [self.stations[axis], own[f"{end}_{axis}"].to_numpy()[rows], [np.nan]], dtype=np.float64
-            )
-            for axis in ("lon", "lat")
+            np.concatenate([self.stations[axis], own[rows], [np.nan]], dtype=np.float64)
+            for axis, own in (("lon", lon), ("lat", lat))
         )
         return place, lon, lat
 
@@ -89,20 +91,21 @@ class Trips:
             return np.full(len(self), -1, np.int32)
         return self.table["vehicle"].cat.codes.to_numpy(np.int32)
 
+    @cached_property
     def trajectory_order(self) -> Ints:
         """The rows by vehicle and then by start time; trips with no vehicle come first."""
         by_time = np.argsort(self.milliseconds("started_at"), kind="stable")
-        vehicle = self.vehicle[by_time]
+        vehicle = self.vehicle.take(by_time)
         # NumPy sorts 16-bit keys by radix, several times faster than wider ones.
         keys = vehicle.astype(np.int16) if vehicle.max(initial=0) < 1 << 15 else vehicle
-        return by_time[np.argsort(keys, kind="stable")]
+        return by_time.take(np.argsort(keys, kind="stable"))
 
     def station_paths(self) -> Paths:
         """The trips as paths over stations, in which every step is a trip.
 
         A path follows one vehicle for as long as each trip starts where the one before it ended.
         """
-        order = self.trajectory_order()
+        order = self.trajectory_order
         order = order[(self.station("start")[order] >= 0) & (self.station("end")[order] >= 0)]
         start, end, vehicle = self.station("start")[order], self.station("end")[order], self.vehicle[order]
         opens = np.ones(len(order), np.bool_)

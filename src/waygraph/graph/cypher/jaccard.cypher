@@ -13,6 +13,7 @@ WHERE p.row IS NOT NULL AND CASE side
   ELSE $other_rows IS NULL OR p.row IN $other_rows END
 WITH side, CASE WHEN $detailed THEN coalesce(p.detail, p.nodes) ELSE p.nodes END AS nodes
 UNWIND range(0, size(nodes) - $order - 1) AS i
-WITH nodes[i..i + $order + 1] AS subpath, max(side) - min(side) AS in_both
+// A copy, since Neo4j charges a bare slice with the memory of its whole path.
+WITH [id IN nodes[i..i + $order + 1] | id] AS subpath, max(side) - min(side) AS in_both
 WITH sum(in_both) AS shared, count(*) AS either
 RETURN shared, either, CASE WHEN either > 0 THEN toFloat(shared) / either END AS jaccard
