@@ -47,7 +47,7 @@ def fastmm(job, folder):
     import fastmm
 
     network = fastmm.Network()
-    for number, (source, target, list(map(tuple, line))) in enumerate(job["roads"]):
+    for number, (source, target, line) in enumerate(job["roads"]):
         network.add_edge(number, source, target, list(map(tuple, line)))
     network.finalize()
     matcher = fastmm.FastMapMatch(
