@@ -1,6 +1,6 @@
 """De Bruijn layers 1 to 5 with the order test, against pathpyG; and the prediction experiment.
 
-pathpyG is not on the package index: install it from its repository, pathpy/pathpyG.
+pathpyG is not on the package index: install it from its repository, pathpy/pathpyG, with torch 2.8.
 Usage: python benchmarks/higher_order.py [--no-peer]
 """
 
