@@ -1,11 +1,7 @@
 """`waygraph db`: the server."""
 
-import webbrowser
-from typing import Annotated
-
-import typer
-
 import waygraph
+from waygraph.cli import db_backup, db_browser
 from waygraph.cli.options import Json, example, group
 from waygraph.cli.output import print_fields, print_json, say
 
@@ -30,16 +26,5 @@ def status(as_json: Json = False) -> None:
     (print_json if as_json else print_fields)(waygraph.server_status())
 
 
-@app.command(epilog=example("db browser"))
-def browser(
-    launch: Annotated[bool, typer.Option("--open/--no-open", help="Open a web browser.")] = True,
-) -> None:
-    """Open Neo4j Browser on the local server."""
-    server = waygraph.start_server()
-    if not server["local"]:
-        raise waygraph.ServerError(
-            f"NEO4J_URI names your own server, {server['uri']}. Open that server's own Browser."
-        )
-    print_fields({name: server[name] for name in ("browser", "username", "password_file")})
-    if launch:
-        webbrowser.open(server["browser"])
+app.add_typer(db_browser.app)
+app.add_typer(db_backup.app)

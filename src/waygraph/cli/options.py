@@ -1,6 +1,7 @@
 """Arguments and options that several commands share."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -23,6 +24,12 @@ MaxOrder = Annotated[
     int | None, typer.Option(help="The highest order.", show_default="5, or the longest path's")
 ]
 Order = Annotated[int, typer.Option(help="Steps in a subpath.")]
+Report = Annotated[
+    Path | None, typer.Option(metavar="FILE.html", help="Also write a report page.", show_default=False)
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Do the work on this Dask cluster.", show_default=False)
+]
 Top = Annotated[int, typer.Option(min=1, max=2**31, help="How many to list.")]
 
 

@@ -1,0 +1,5 @@
+"""`waygraph db backup` and `restore`."""
+
+import typer
+
+app = typer.Typer()
