@@ -1,5 +1,8 @@
 from .analysis.mobility import verdicts as verdicts
 from .analysis.prediction import TRAINING_CURVE as TRAINING_CURVE
+from .backups import backup as backup
+from .backups import restore as restore
+from .cohort_study import study_cohorts as study_cohorts
 from .comparing import compare as compare
 from .datasets import add_group as add_group
 from .datasets import drop as drop
@@ -9,6 +12,8 @@ from .datasets import show as show
 from .demo import run_demo as run_demo
 from .exporting import export as export
 from .generating import generate as generate
+from .generators.interface import Generator as Generator
+from .generators.registry import fit_generator as fit_generator
 from .graph.store import Store as Store
 from .loading import load_network as load_network
 from .loading import load_paths as load_paths
@@ -32,7 +37,12 @@ from .path_counts import write_layer as write_layer
 from .querying import find_query as find_query
 from .querying import list_queries as list_queries
 from .querying import query as query
+from .reporting import report_cohorts as report_cohorts
+from .reporting import report_comparison as report_comparison
+from .reporting import report_routes as report_routes
 from .route_study import study_routes as study_routes
+from .saved_generators import load_generator as load_generator
+from .saved_generators import save_generator as save_generator
 from .selection import read_network as read_network
 from .selection import read_paths as read_paths
 from .selection import read_trips as read_trips
