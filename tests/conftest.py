@@ -1,6 +1,7 @@
 """One real Neo4j server, in a temporary home, serves every database test."""
 
 import os
+import shutil
 import uuid
 
 import hypothesis
@@ -23,6 +24,9 @@ def home(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("NEO4J_")]:
             patch.delenv(name)
+        if uri := os.environ.get("WAYGRAPH_TEST_URI"):  # an empty server of the tester's own
+            patch.setenv("NEO4J_URI", uri)
+            patch.setenv("NEO4J_PASSWORD", os.environ["WAYGRAPH_TEST_PASSWORD"])
         patch.setenv("WAYGRAPH_HOME", str(folder))
         patch.setenv("WAYGRAPH_HEAP", "3g")
         yield folder
@@ -38,6 +42,22 @@ def store(home):
 @pytest.fixture(scope="session")
 def cli(home):
     return Cli()
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    """Headless Chromium. Playwright's event loop ends with the module, as other tests run loops of their own."""
+    from playwright.sync_api import sync_playwright
+
+    program = shutil.which("chromium")
+    if program is None:
+        pytest.skip("chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=program,
+            args=["--disable-quic", "--disable-background-networking", "--disable-component-update"],
+            chromium_sandbox=hasattr(os, "geteuid") and os.geteuid() != 0,
+        )
 
 
 @pytest.fixture
