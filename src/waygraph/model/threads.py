@@ -1,13 +1,42 @@
 """Run kernels that release the interpreter's lock on several cores."""
 
 import os
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, Protocol, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 _MAX_THREADS = 4  # each holds its own working arrays
+
+
+class Mapper(Protocol):
+    """Where the parts of a job run: on this machine's threads, or on a cluster."""
+
+    def __call__(self, work: Callable[..., Result], items: Iterable[Any], *shared: Any) -> Iterator[Result]:
+        """`work(*shared, item)` for each item, in order, with only a few under way or waiting to be taken.
+
+        All must be picklable, and `work` may run twice for an item. `shared` goes to each worker once.
+        """
+
+
+def on_threads(
+    work: Callable[..., Result], items: Iterable[Any], *shared: Any, threads: int | None = None
+) -> Iterator[Result]:
+    """The `Mapper` of this machine."""
+    threads = threads or min(os.cpu_count() or 1, _MAX_THREADS)
+    pool = ThreadPoolExecutor(threads)
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(work, *shared, item))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def map_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
