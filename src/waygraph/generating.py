@@ -1,99 +1,150 @@
 """Generate synthetic paths or trips from a selection, back into the graph."""
 
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from waygraph.generators.interface import Generator, Value
-from waygraph.generators.markov import MarkovChain
+from waygraph.generators.checks import checked_paths, checked_trips
+from waygraph.generators.interface import Generator
 from waygraph.generators.random_walk import RandomWalk, uniform_starts
+from waygraph.generators.registry import (
+    MODELS,
+    PATH_MODELS,
+    TRIP_MODELS,
+    Model,
+    checked_settings,
+    fit_generator,
+    keywords,
+    model_name,
+)
 from waygraph.graph.catalog import Dataset, get_dataset
 from waygraph.graph.lifecycle import Entry, check_available
+from waygraph.graph.server import LocalServer
 from waygraph.graph.store import Store
 from waygraph.model.errors import InputError
 from waygraph.model.ledger import Ledger
-from waygraph.model.network import Network
 from waygraph.model.paths import Paths
 from waygraph.model.progress import progress
 from waygraph.model.trips import Trips
+from waygraph.saved_generators import check_folder, load_generator, read_index, save_generator
 from waygraph.saving import provenance, save
-from waygraph.selection import check_comparable, read_network, select
+from waygraph.selection import Selection, check_comparable, read_network, select
 
-PATH_MODELS: dict[str, type[Generator[Paths]]] = {"random-walk": RandomWalk}
-TRIP_MODELS: dict[str, type[Generator[Trips]]] = {"markov": MarkovChain}
 DEFAULT_WALKS = 10_000
 DEFAULT_STEPS = 200
 
 
 def generate(
     store: Store,
-    model: str,
+    model: Model | Generator[Any] | Path,
     selection: str,
     name: str,
     *,
     like: str | None = None,
     count: int | None = None,
     steps: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    save_to: Path | str | None = None,
     seed: int = 0,
     replace: bool = False,
 ) -> dict[str, Any]:
     """Fit a model on a selection and store a sample as the data set `name`. Returns what `show` would.
 
-    The sample copies the size, lengths and starts of `like`, by default the selection itself; `count` sets
-    another number of paths or trajectories. `random-walk` also takes a network as its selection, and with
-    no `like` then walks `steps` detailed steps from random junctions.
+    `model` is a built-in name or a generator class. It may also be a fitted generator, or the folder that one
+    was saved to, and then the selection is only imitated. The sample copies the size, lengths and endpoints of
+    `like`, by default the selection itself; `count` sets another number of paths or trajectories.
+    `random-walk` also takes a network as its selection, and with no `like` then walks `steps` detailed steps
+    from random junctions.
     """
-    if model not in PATH_MODELS | TRIP_MODELS:
-        raise InputError(f"There is no model {model!r}. Choose from {', '.join(PATH_MODELS | TRIP_MODELS)}.")
+    kind, fitted, about = _resolve(model)
+    title = model_name(kind)
+    if fitted is not None and (settings or like):
+        raise InputError(
+            "A fitted generator takes no settings, and imitates the selection. Leave out --set and --like."
+        )
+    settings = checked_settings(kind, settings or {})
     check_available(store, name, replace=replace)
-    source, rng = get_dataset(store, selection.partition(":")[0]), np.random.default_rng(seed)
-    bare = source.kind == "network" and model == "random-walk" and ":" not in selection
+    if save_to is not None:
+        check_folder(Path(save_to), replace=replace)
+    source = get_dataset(store, selection.partition(":")[0])
+    bare = source.kind == "network" and title == "random-walk" and ":" not in selection
     if steps is not None and (like or not bare):
         raise InputError(
             "--steps is for random walks on a bare network. Other samples take their lengths from data."
         )
-    made = provenance(
-        f"generate {model}",
-        options={"selection": selection, "like": like, "count": count, "steps": steps},
-        seed=seed,
-        synthetic=True,
+    options = {"selection": selection, "like": like, "count": count, "steps": steps, **settings}
+    made = provenance(f"generate {title}", options=options, seed=seed, synthetic=True)
+    rng, sources = np.random.default_rng(seed), [source]
+
+    image: Paths | Trips
+    if bare and like is None:
+        streets: Dataset | None = source
+        network = read_network(store, source.name)
+        count, steps = DEFAULT_WALKS if count is None else count, DEFAULT_STEPS if steps is None else steps
+        image, count = uniform_starts(network, count, steps, rng), None
+        fitted = RandomWalk.fit(image, network)
+    else:
+        training = select(store, like if bare and like else selection)
+        template = training if bare or like is None else select(store, like)
+        if bare and training.dataset.network_key != source.key:
+            raise InputError(f"{like} does not lie on the network {source.name!r}. Choose paths that do.")
+        as_trips = title in TRIP_MODELS or (title not in PATH_MODELS and source.kind == "trips")
+        if not as_trips:
+            check_comparable([training, template])
+        network = None if as_trips else training.network(store)  # type: ignore[assignment]
+        streets = None if network is None else get_dataset(store, str(training.dataset.network))
+
+        @cache
+        def read(part: Selection) -> Paths | Trips:
+            return part.trips(store) if as_trips else part.detailed_paths(store, network)
+
+        image = read(template)
+        sources.append(template.dataset)
+        if fitted is None:
+            population = None
+            if as_trips and training.rows is not None and "population" in keywords(kind):
+                population = Selection(source.name, source).trips(
+                    store, attributes=["vehicle", "weight", "mode"]
+                )
+            with progress(f"Fitting {title}"):
+                fitted = fit_generator(
+                    kind, read(training), network=network, population=population, seed=seed,
+                    folder=checkpoint_folder(), **settings,
+                )  # fmt: skip
+
+    about = about or {"trained_on": selection, "seed": seed, "settings": settings}
+    made["model"] = about | getattr(fitted, "summary", {})
+    if save_to is not None:
+        save_generator(fitted, save_to, replace=replace, about=about)
+    with progress("Generating"):
+        drawn = fitted.sample(image, rng, count)
+    if isinstance(image, Trips):
+        drawn = checked_trips(drawn, title)
+        ledger = Ledger("trips", len(drawn))
+    else:
+        drawn, ledger = checked_paths(drawn, network, title)
+    return save(
+        store, Entry(name, ledger, made, replace, network=streets, sources=tuple(sources)), drawn, network
     )
 
-    def entry(sample: Paths | Trips, *sources: Dataset, network: Dataset | None = None) -> Entry:
-        ledger = Ledger("paths" if isinstance(sample, Paths) else "trips", len(sample))
-        return Entry(name, ledger, made, replace, network=network, sources=(source, *sources))
 
-    if bare and like is None:
-        streets = read_network(store, source.name)
-        count, steps = DEFAULT_WALKS if count is None else count, DEFAULT_STEPS if steps is None else steps
-        starts = uniform_starts(streets, count, steps, rng)
-        walks = _sample(PATH_MODELS[model], starts, starts, streets, rng, None)
-        return save(store, entry(walks, network=source), walks, streets)
-
-    training = select(store, like if bare and like else selection)
-    template = training if bare or like is None else select(store, like)
-    if model in TRIP_MODELS:
-        trips = {part: part.trips(store) for part in {training, template}}
-        rides = _sample(TRIP_MODELS[model], trips[training], trips[template], None, rng, count)
-        return save(store, entry(rides, template.dataset), rides)
-
-    if bare and training.dataset.network_key != source.key:
-        raise InputError(f"{like} does not lie on the network {source.name!r}. Choose paths that do.")
-    check_comparable([training, template])
-    network = training.network(store)
-    paths = {part: part.detailed_paths(store, network) for part in {training, template}}
-    drawn = _sample(PATH_MODELS[model], paths[training], paths[template], network, rng, count)
-    stored = None if training.dataset.network is None else get_dataset(store, training.dataset.network)
-    return save(store, entry(drawn, template.dataset, network=stored), drawn, network)
+def checkpoint_folder() -> Path:
+    """Where long trainings keep their state, so that the same command carries on after an interruption."""
+    return LocalServer().home / "training"
 
 
-def _sample(
-    model: type[Generator[Value]],
-    data: Value,
-    like: Value,
-    network: Network | None,
-    rng: np.random.Generator,
-    count: int | None,
-) -> Value:
-    with progress("Generating"):
-        return model.fit(data, network).sample(like, rng, count)
+def _resolve(model: Model | Generator[Any] | Path) -> tuple[Model, Generator[Any] | None, dict[str, Any]]:
+    """The kind of model; and if it is fitted already, the generator and what is known of its training."""
+    if isinstance(model, Path) or (isinstance(model, str) and model not in MODELS and Path(model).is_dir()):
+        fitted = load_generator(model)
+        return (
+            type(fitted),
+            fitted,
+            read_index(Path(model))["about"] | {"saved_as": Path(model).resolve().name},
+        )
+    if isinstance(model, str | type):
+        return model, None, {}
+    return type(model), model, {"trained_on": None}

@@ -7,6 +7,7 @@ import pandas as pd
 
 from waygraph.analysis.cohorts import Cohort
 from waygraph.analysis.comparison import distance_rows, property_rows, repeat_rng
+from waygraph.analysis.copying import copied_share, fingerprints, repeated_share
 from waygraph.analysis.mobility import hourly_profile
 from waygraph.analysis.mobility_metrics import METRICS, metric_sums, metric_values
 from waygraph.analysis.subpaths import jensen_shannon
@@ -75,12 +76,15 @@ def compare_trips(
             ]
             if all(map(len, parts)):
                 floors.append(distances(*(shares(real, pairs[0], part) for part in parts)))
+    prints = fingerprints(real)
+    copied = copied_share(fingerprints(other), prints)
     tables = [
         property_rows([{"trips": len(real)}], [{"trips": len(other)}], [], len(other)),
         property_rows(
             list(map(_named, ours)), list(map(_named, theirs)), halves, size if match_size else len(other)
         ),
         distance_rows(between, floors, min(small, len(other))),
+        distance_rows([{"copied_share": copied}], [{"copied_share": repeated_share(prints)}], len(other)),
     ]
     return pd.concat(tables).dropna(subset=["observed", "value"], ignore_index=True)
 

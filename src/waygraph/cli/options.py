@@ -30,6 +30,10 @@ Report = Annotated[
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Do the work on this Dask cluster.", show_default=False)
 ]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="A setting of the model.", show_default=False),
+]
 Top = Annotated[int, typer.Option(min=1, max=2**31, help="How many to list.")]
 
 

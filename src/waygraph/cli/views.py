@@ -36,7 +36,7 @@ def present_dataset(shown: dict[str, Any], *, as_json: bool, whole: bool = False
     fields = {"origin": origin} | {name: shown[name] for name in ("network", "weights", "groups")}
     if whole:
         fields |= {name: shown[name] for name in ("derived_from", "zone", "attributes")}
-        fields |= {name: made[name] for name in ("command", "options", "created_at")}
+        fields |= {name: made.get(name) for name in ("command", "options", "model", "created_at")}
         fields |= {
             "seed": None if made["seed"] is None else str(made["seed"]),
             "sources": [source["file"] for source in made["sources"]],
@@ -77,8 +77,6 @@ def _comparison(table: "pd.DataFrame") -> None:
             cell(row[name]) if distance else _percent(row[name], sign)
             for name, sign in (("error", "+"), ("floor", ""))
         )
-        known = row["error"] is not None and row["floor_high"] is not None
-        verdict = ("beyond" if abs(row["error"]) > row["floor_high"] + 1e-12 else "within") if known else None
         figures = {
             "observed": None if distance else row["observed"],
             "value": row["value"],
@@ -89,11 +87,41 @@ def _comparison(table: "pd.DataFrame") -> None:
             "metric": row["metric"],
             **figures,
             "floor": floor,
-            "noise": verdict,
+            "noise": _verdict(row["error"], row["floor_high"]),
         }
 
     print_rows([shown(row) for row in records(table)])
     say("The floor is the same difference between two samples of the observed data.", "dim")
+
+
+def _scores(table: "pd.DataFrame") -> None:
+    def shown(row: Row) -> Row:
+        relative = row["metric"] in _UNITS
+        error, low, high, size, floor = (
+            _percent(row[name], "+" * name.startswith("error")) if relative else cell(row[name])
+            for name in ("error", "error_low", "error_high", "abs_error", "floor")
+        )
+        return {
+            "dataset": f"{row['model']}, trained on {row['trained_on']}",
+            "metric": row["metric"],
+            "observed": row["observed"] if relative else None,
+            "value": row["value"],
+            "error": error if relative else None,
+            "95% of seeds": f"{low} to {high}" if row["seeds"] > 1 else None,
+            "unsigned": size if relative and row["seeds"] > 1 else None,
+            "floor": floor,
+            "noise": _verdict(row["abs_error"], row["floor_high"]),
+        }
+
+    print_rows([shown(row) for row in records(table)])
+    scored = "on held-out bikes" if table["held_out"].all() else "in sample"
+    say(f"Scored {scored}. The floor is the unsigned error between two halves of the real group.", "dim")
+
+
+def _verdict(error: float | None, floor_high: float | None) -> str | None:
+    if error is None or floor_high is None:
+        return None
+    return "beyond" if abs(error) > floor_high + 1e-12 else "within"
 
 
 def _mobility(table: "pd.DataFrame") -> None:
@@ -148,6 +176,7 @@ def _anomalies(table: "pd.DataFrame") -> None:
 
 _VIEWS: dict[str, Callable[["pd.DataFrame"], None]] = {
     "compare": _comparison,
+    "scores": _scores,
     "mobility": _mobility,
     "coverage": _coverage,
     "anomalies": _anomalies,

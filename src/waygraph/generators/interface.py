@@ -6,7 +6,6 @@ import numpy as np
 
 from waygraph.model.arrays import Ints
 from waygraph.model.errors import InputError
-from waygraph.model.network import Network
 from waygraph.model.paths import Paths
 from waygraph.model.trips import Trips
 
@@ -16,14 +15,22 @@ MAX_SAMPLED = 200_000_000
 
 
 class Generator(Protocol[Value]):
-    """A model of paths or of trips. Paths on a network come and go at the detailed level, over its `ids`."""
+    """A model of paths or of trips. Paths on a network come and go at the detailed level.
+
+    `fit` is also given those of these keywords that it names: `network`, that the paths lie on, or None;
+    `population`, the whole that a group of trips is part of, or None; `seed`; and `folder`, for checkpoints.
+    Its other keywords are its settings. A dataclass of arrays, tables and plain values can be saved.
+    """
 
     @classmethod
-    def fit(cls, data: Value, network: Network | None = None) -> Self:
+    def fit(cls, data: Value) -> Self:
         """Learn from `data`."""
 
     def sample(self, like: Value, rng: np.random.Generator, count: int | None = None) -> Value:
-        """One new path or trajectory for each of `like`, or for `count` drawn from those at random."""
+        """One new path or trajectory for each of `like`, or for `count` drawn from those at random.
+
+        A path with no nodes stands for one that could not be made.
+        """
 
 
 def choose_templates(sizes: Ints, copies: Ints, count: int | None, rng: np.random.Generator) -> Ints:

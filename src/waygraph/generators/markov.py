@@ -6,15 +6,12 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from waygraph.analysis.cohorts import Cohort
-from waygraph.generators.interface import choose_templates
-from waygraph.model.arrays import Floats, Ints, offsets_of, owners
+from waygraph.generators.rides import Rides, Template
+from waygraph.model.arrays import Floats, Ints, offsets_of
 from waygraph.model.errors import InputError
-from waygraph.model.network import Network
-from waygraph.model.trips import Trips, zoned
+from waygraph.model.trips import Trips
 
 _LEAST_SECONDS = 60
-_HOUR = 3_600_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,71 +35,37 @@ class MarkovChain:
     dwells: Floats
 
     @classmethod
-    def fit(cls, data: Trips, network: Network | None = None) -> Self:
+    def fit(cls, data: Trips) -> Self:
         """Learn from the trips that pass the metrics' filters and have both stations."""
-        docked = (data.station("start") >= 0) & (data.station("end") >= 0)
-        if not docked.any():
-            raise InputError("The chain needs trips from one station to another, and these have no stations.")
-        trips = data.take(docked)
-        usable = Cohort.of(trips, "the training data").trajectories
-        origin = trips.station("start")[usable.row]
-        seconds = pd.Series(usable.duration).groupby([origin, usable.station])
-        order = np.argsort(origin, kind="stable")
-        clock = (
-            trips.table["started_at"]
-            .iloc[usable.row]
-            .dt.tz_localize(None)
-            .to_numpy("datetime64[ms]")
-            .view(np.int64)
-        )
+        rides = Rides.of(data)
+        seconds = pd.Series(rides.trips.duration).groupby([rides.origin, rides.trips.station])
+        order = np.argsort(rides.origin, kind="stable")
         return cls(
-            stations=trips.stations,
-            zone=trips.zone,
-            first_stations=origin[usable.offsets()[:-1]],
-            departures=offsets_of(np.bincount(origin, minlength=len(trips.stations))),
-            destination=usable.station[order],
+            stations=data.stations,
+            zone=data.zone,
+            first_stations=rides.origin[rides.first],
+            departures=offsets_of(np.bincount(rides.origin, minlength=len(data.stations))),
+            destination=rides.trips.station[order],
             mean_seconds=seconds.transform("mean").to_numpy()[order],
             sd_seconds=seconds.transform("std", ddof=0).to_numpy()[order],
-            start_hours=usable.started - clock % _HOUR,
-            dwells=usable.dwells(),
+            start_hours=rides.start_hours,
+            dwells=rides.trips.dwells(),
         )
 
     def sample(self, like: Trips, rng: np.random.Generator, count: int | None = None) -> Trips:
         """One trajectory for each of `like`, with as many trips."""
-        template = Cohort.of(like, "the data to imitate").trajectories
-        sizes = np.diff(template.offsets())
-        sizes = sizes[choose_templates(sizes, np.ones(len(sizes), np.int64), count, rng)]
+        template = Template.of(like, count, rng)
+        sizes = np.diff(template.offsets)
         if sizes.max() > 1 and not len(self.dwells):
             raise InputError(
                 "The training data has no two trips of one bike within a day, so no dwell time to learn."
             )
-        offsets = offsets_of(sizes)
-        origin, destination, example = self._stations(offsets, rng)
-        seconds = np.maximum(
-            rng.normal(self.mean_seconds[example], self.sd_seconds[example]), _LEAST_SECONDS
-        ).round()
-        riding = (seconds * 1000).astype(np.int64)
-        waiting = (rng.choice(self.dwells if len(self.dwells) else [0.0], len(riding)).round() * 1000).astype(
-            np.int64
-        )
-        elapsed, vehicle = offsets_of(riding + waiting), owners(offsets)
-        first = rng.choice(self.start_hours, len(sizes)) + rng.integers(3600, size=len(sizes)) * 1000
-        started = (first - elapsed[offsets[:-1]])[vehicle] + elapsed[:-1]
-        table = pd.DataFrame(
-            {
-                "started_at": zoned(started, self.zone),
-                "ended_at": zoned(started + riding, self.zone),
-                "duration": seconds,
-            }
-        )
-        for name, codes in (("start_station", origin), ("end_station", destination)):
-            table[name] = pd.Categorical.from_codes(codes, self.stations.index.rename(None))
-        if (template.vehicle >= 0).any():
-            names = "synthetic-" + pd.RangeIndex(1, len(sizes) + 1).astype("str").str.zfill(
-                len(str(len(sizes)))
-            )
-            table["vehicle"] = pd.Categorical.from_codes(vehicle, names)
-        return Trips(table, self.stations)
+        origin, destination, example = self._stations(template.offsets, rng)
+        drawn = rng.normal(self.mean_seconds[example], self.sd_seconds[example])
+        seconds = np.maximum(drawn, _LEAST_SECONDS).round().astype(np.int64)
+        waits = rng.choice(self.dwells if len(self.dwells) else [0.0], len(seconds)).round().astype(np.int64)
+        started = template.one_after_another(self.start_hours, seconds, waits, rng)
+        return template.filled(self.stations, self.zone, origin, destination, started, seconds)
 
     def _stations(self, offsets: Ints, rng: np.random.Generator) -> tuple[Ints, Ints, Ints]:
         """Step all trajectories at once. Also returns the training trip whose durations each trip takes."""

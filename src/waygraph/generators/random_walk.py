@@ -1,17 +1,17 @@
 """The higher-order paper's null model (section 2.3): walks with no memory."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 from numba import njit
 
-from waygraph.analysis.sampling import Sample
 from waygraph.generators.interface import choose_templates
+from waygraph.generators.travellers import by_mode, mask_of, templates
 from waygraph.model.arrays import Bools, Ints, offsets_of, owners
 from waygraph.model.errors import InputError
-from waygraph.model.modes import ANY_MODE, MODES
+from waygraph.model.modes import ANY_MODE
 from waygraph.model.network import Network
 from waygraph.model.paths import Paths, with_ids
 
@@ -42,26 +42,21 @@ class RandomWalk:
 
     def sample(self, like: Paths, rng: np.random.Generator, count: int | None = None) -> Paths:
         """Walk once for each copy of each path. Modes and survey weights carry over."""
-        like = like.visiting().over(self.ids)
-        if not len(like):
-            raise InputError("There are no paths to imitate. Select other data.")
-        if (like.nodes[like.offsets[:-1]] < 0).any():
-            raise InputError(
-                "Some paths to imitate start at nodes that the training data lacks. Choose other paths."
-            )
-        rows = choose_templates(like.sizes, Sample.whole(like).copies, count, rng)
-        carried = like.table.columns.intersection(["mode", *["weight"] * like.survey])
-        table = like.table[carried].iloc[rows].reset_index(drop=True)
-        named = table["mode"].astype("str") if "mode" in table else pd.Series("", table.index)
-        masks = (
-            named.map({mode: 1 << bit for bit, mode in enumerate(MODES)}).fillna(ANY_MODE).to_numpy(np.uint8)
-        )
-        offsets = offsets_of(like.sizes[rows])
-        nodes = np.full(offsets[-1], -1, np.int32)
-        nodes[offsets[:-1]] = like.nodes[like.offsets[rows]]
+        template = templates(like, self.ids, count, rng)
+        nodes = np.full(len(template.nodes), -1, np.int32)
+        nodes[template.offsets[:-1]] = template.nodes[template.offsets[:-1]]
+        masks = np.empty(len(template), np.uint8)
+        for mode, rows in by_mode(template):
+            masks[rows] = mask_of(mode)
         for mask in np.unique(masks):
-            _walk(*self._choices(self.modes & mask > 0), nodes, offsets, np.flatnonzero(masks == mask), rng)
-        return Paths(self.ids, nodes, offsets, with_ids(table), like.survey).keep_visits(nodes >= 0)
+            _walk(
+                *self._choices(self.modes & mask > 0),
+                nodes,
+                template.offsets,
+                np.flatnonzero(masks == mask),
+                rng,
+            )
+        return replace(template, nodes=nodes).keep_visits(nodes >= 0)
 
     def _choices(self, allowed: Bools) -> tuple[Ints, Ints]:
         """The edges that a walker may take, in CSR form."""

@@ -26,17 +26,20 @@ def junction_paths(network: Network, detailed: Paths) -> Paths:
     return detailed.keep_visits(keep)
 
 
-def fill_roads(network: Network, paths: Paths) -> tuple[Paths, Ints]:
+def fill_roads(network: Network, paths: Paths, rank: Floats | None = None) -> tuple[Paths, Ints]:
     """Put back the redundant nodes wherever a step goes from one junction to the next.
 
-    Of several roads between two junctions the shortest is taken, unless one has no redundant node.
+    Of several roads between two junctions the shortest is taken, unless one has no redundant node. With `rank`,
+    the paths must be over junctions only, and take the road of the lowest rank.
     Also returns the steps, as visits of `paths`, that are neither an edge nor a road.
     """
     nodes, roads = paths.nodes, network.roads
-    jumps = paths.steps[network.find_edges(nodes[paths.steps], nodes[paths.steps + 1]) < 0]
+    jumps = paths.steps
+    if rank is None:
+        jumps, rank = jumps[network.find_edges(nodes[jumps], nodes[jumps + 1]) < 0], roads.length
     if not len(jumps):
         return paths, jumps
-    order = np.lexsort((roads.length, roads.target, roads.source))
+    order = np.lexsort((rank, roads.target, roads.source))
     found = find_pairs(roads.source[order], roads.target[order], nodes[jumps], nodes[jumps + 1])
     via, via_offsets = take_runs(roads.via_offsets, order[found[found >= 0]])
     added = np.zeros(len(nodes), np.int64)

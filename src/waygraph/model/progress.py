@@ -9,15 +9,22 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 _console = Console(stderr=True)
 
 
+def notice(text: str) -> None:
+    """Print a line that stays."""
+    _console.print(text, markup=False, highlight=False, soft_wrap=True)
+
+
 @contextmanager
-def progress(text: str, total: float | None = None, *, log: bool = False) -> Iterator[Callable[[int], None]]:
+def progress(
+    text: str, total: float | None = None, *, log: bool = False
+) -> Iterator[Callable[[float], None]]:
     """Show a bar in a terminal and yield the function that advances it.
 
     Outside a terminal nothing is shown, or with `log` one plain line.
     """
     if not _console.is_terminal:
         if log:
-            _console.print(f"{text} ...", markup=False, highlight=False, soft_wrap=True)
+            notice(f"{text} ...")
         yield lambda _: None
         return
     label = TextColumn("{task.description}", markup=False)
