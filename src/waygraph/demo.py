@@ -1,4 +1,4 @@
-"""The whole job on a made-up town: load, analyse, generate, compare."""
+"""The whole job on a made-up town: load, analyse, generate, compare, report."""
 
 import tempfile
 from collections.abc import Iterator
@@ -14,18 +14,27 @@ from waygraph.datasets import list_datasets
 from waygraph.generating import generate
 from waygraph.graph.catalog import Dataset
 from waygraph.graph.catalog import list_datasets as stored_datasets
+from waygraph.graph.server import LocalServer
 from waygraph.graph.store import Store
 from waygraph.loading import load_network, load_paths
 from waygraph.loading_trips import load_trips
 from waygraph.model.errors import DatasetError
 from waygraph.path_analyses import analyze_orders
 from waygraph.path_counts import analyze_coverage, analyze_subpaths
+from waygraph.report_files import File, check_report
+from waygraph.reporting import report_comparison
 from waygraph.selection import read_network
 from waygraph.trip_analyses import analyze_mobility
 
-TOWN, ROUTES, BIKES, WALKS, CHAIN = "demo-town", "demo-routes", "demo-bikes", "demo-walks", "demo-markov"
+TOWN, ROUTES, BIKES = "demo-town", "demo-routes", "demo-bikes"
+CHOICE, WALKS, COHORT, CHAIN = "demo-choice", "demo-walks", "demo-cohort", "demo-markov"
 _FILES = {TOWN: "made-up-town.osm", ROUTES: "made-up-routes.csv", BIKES: "made-up-bike-trips.csv"}
-_GENERATED = {WALKS: ("random-walk", ROUTES), CHAIN: ("markov", f"{BIKES}:elderly")}
+_GENERATED = {
+    CHOICE: ("route-choice", ROUTES),
+    WALKS: ("random-walk", ROUTES),
+    COHORT: ("cohort", f"{BIKES}:elderly"),
+    CHAIN: ("markov", f"{BIKES}:elderly"),
+}
 
 
 @dataclass(frozen=True)
@@ -35,10 +44,18 @@ class Step:
     title: str
     command: str
     table: pd.DataFrame
+    report: Path | None = None
 
 
-def run_demo(store: Store) -> Iterator[Step]:
-    """Build the data sets `demo-*`, and yield each result as it is ready."""
+def run_demo(store: Store, *, report: File | None = None) -> Iterator[Step]:
+    """Build the data sets `demo-*`, and yield each result as it is ready.
+
+    The routes are also written up as the page `report`, by default in waygraph's home folder.
+    """
+    if report is None:
+        report = LocalServer().home / "demo-report.html"
+        report.parent.mkdir(parents=True, exist_ok=True)
+    check_report(report)
     stored = {dataset.name: dataset for dataset in stored_datasets(store)}
     for name in stored.keys() & (_FILES | _GENERATED).keys():
         if not _is_ours(stored[name]):
@@ -50,7 +67,7 @@ def run_demo(store: Store) -> Iterator[Step]:
         generate(store, model, selection, name, replace=True)
     made = list_datasets(store)
     yield Step(
-        "A made-up town, made-up travellers, and a synthetic copy of each",
+        "A made-up town, made-up travellers, and synthetic copies of them",
         "list",
         made[made["name"].isin(_FILES | _GENERATED)],
     )
@@ -69,10 +86,12 @@ def run_demo(store: Store) -> Iterator[Step]:
         f"analyze coverage {ROUTES} {WALKS} --top 3",
         analyze_coverage(store, ROUTES, WALKS, top=3),
     )
+    table = compare(store, ROUTES, WALKS, CHOICE, max_order=2)
     yield Step(
-        "Do they move like the travellers?",
-        f"compare {ROUTES} {WALKS} --max-order 2",
-        compare(store, ROUTES, WALKS, max_order=2),
+        "Do they move like the travellers? Does a model of route choice?",
+        f"compare {ROUTES} {WALKS} {CHOICE} --max-order 2",
+        table,
+        report_comparison(store, report, table, ROUTES, WALKS, CHOICE, max_order=2),
     )
     groups = f"{BIKES}:young", f"{BIKES}:elderly"
     yield Step(
@@ -81,9 +100,9 @@ def run_demo(store: Store) -> Iterator[Step]:
         analyze_mobility(store, *groups),
     )
     yield Step(
-        "Does a Markov chain ride like the elderly?",
-        f"compare {groups[1]} {CHAIN}",
-        compare(store, groups[1], CHAIN),
+        "Does a Markov chain ride like the elderly? Does a model of the cohort?",
+        f"compare {groups[1]} {CHAIN} {COHORT}",
+        compare(store, groups[1], CHAIN, COHORT),
     )
 
 

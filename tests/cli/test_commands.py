@@ -249,7 +249,14 @@ def test_misuse_gets_a_message(cli, demo, bikes, command, cause):
     assert cause in cli.error(*command.split())
 
 
-def test_the_demo(cli, demo):
+def test_the_demo(cli, demo, home):
+    report = home.resolve() / "demo-report.html"
+    assert str(report) in demo
+    assert "“demo-walks” differs clearly from “demo-routes”" in report.read_text("utf-8")
+    assert re.search(
+        "“demo-choice” (is within the noise|shows no clear difference)", report.read_text("utf-8")
+    )
+    assert "exists" in cli.error("demo", "--report", write(home, "mine.html", "<p>mine"))
     assert demo.count("made-up") >= 2
     assert re.search(r"radius_of_gyration .* -2\d\.\d% .* beyond", demo)
     assert "db browser" in demo

@@ -1,17 +1,20 @@
 """`waygraph compare`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import waygraph
-from waygraph.cli.options import By, Detailed, Json, Seed, example
+from waygraph.cli.options import By, Detailed, Json, Report, Seed, example
+from waygraph.cli.output import say
 from waygraph.cli.views import present
 
 app = typer.Typer()
 
 
-@app.command(epilog=example("compare jc:elderly chain", "compare taxis simulated walks --by mode"))
+@app.command(
+    epilog=example("compare jc:elderly chain --report chain.html", "compare taxis simulated walks --by mode")
+)
 def compare(
     observed: Annotated[
         str, typer.Argument(help="The real data, as NAME or NAME:GROUP.", show_default=False)
@@ -25,19 +28,22 @@ def compare(
     detailed: Detailed = False,
     by: By = None,
     seed: Seed = 0,
+    report: Report = None,
+    min_travellers: Annotated[
+        int, typer.Option(min=1, help="The report shows no place or group with fewer travellers.")
+    ] = 5,
     as_json: Json = False,
 ) -> None:
     """Compare data sets metric by metric, each difference beside the real data's own noise."""
+    options: dict[str, Any] = {
+        "max_order": max_order, "match_size": match_size, "detailed": detailed, "by": by, "seed": seed,
+    }  # fmt: skip
     with waygraph.connect() as store:
-        table = waygraph.compare(
-            store,
-            observed,
-            *candidates,
-            max_order=max_order,
-            match_size=match_size,
-            repeats=repeats,
-            detailed=detailed,
-            by=by,
-            seed=seed,
-        )
+        table = waygraph.compare(store, observed, *candidates, repeats=repeats, **options)
+        if report:
+            waygraph.report_comparison(
+                store, report, table, observed, *candidates, min_travellers=min_travellers, **options
+            )
     present(table, "compare", as_json=as_json)
+    if report and not as_json:
+        say(f"The report is in {report}.")

@@ -1,0 +1,1 @@
+"""Tables to figures, maps and one HTML page."""
