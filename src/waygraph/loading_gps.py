@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Any
 
+from waygraph.cluster import workers
 from waygraph.graph import network_io
 from waygraph.graph.catalog import get_dataset
 from waygraph.graph.lifecycle import Entry, check_available
@@ -31,12 +32,13 @@ def load_gps(
     stop_minutes: float = STOP_MINUTES,
     synthetic: bool = False,
     replace: bool = False,
+    scheduler: str | None = None,
 ) -> dict[str, Any]:
     """Match point tables, polylines, GPX, GeoLife or NetMob 2025 to a stored `network`. Returns what `show` would.
 
     `mode` is that of traces whose file states none (by default car), and leaves out those that state another.
     `columns` maps fields to headers that are not found. Recordings are cut into trips at stops and gaps of
-    `stop_minutes`; 0 leaves them whole.
+    `stop_minutes`; 0 leaves them whole. With `scheduler`, the address of a Dask cluster, its workers match.
     """
     if not stop_minutes >= 0:
         raise InputError(f"--stop-minutes is {stop_minutes}. Give a number of minutes, or 0 for no cuts.")
@@ -50,8 +52,9 @@ def load_gps(
     found = gps_files(as_paths(files))
     check_available(store, name, replace=replace)
     stored = get_dataset(store, network, "network")
-    streets = network_io.read_network(store, stored)
-    paths, ledger = read_gps(found, streets, reading, stop_minutes=stop_minutes)
+    with workers(scheduler) as mapper:
+        streets = network_io.read_network(store, stored)
+        paths, ledger = read_gps(found, streets, reading, stop_minutes=stop_minutes, mapper=mapper)
     options = {"network": network, **asdict(reading), "stop_minutes": stop_minutes}
     made = provenance("load gps", files=found, options=options, synthetic=synthetic)
     return save(store, Entry(name, ledger, made, replace, network=stored), paths, streets)

@@ -5,20 +5,27 @@ from dataclasses import replace as changed
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
+from waygraph.cluster import workers
+from waygraph.datasets import show
 from waygraph.exporting import check_target, write_table
-from waygraph.graph import trip_io
 from waygraph.graph.catalog import Dataset, find_dataset, get_dataset
 from waygraph.graph.lifecycle import Entry, check_available
 from waygraph.graph.server import cache_folder
 from waygraph.graph.store import Store
+from waygraph.graph.trip_parts import read_trip_parts, write_trip_parts
 from waygraph.loaders.sources import find_files
-from waygraph.loaders.times import DateOrder
+from waygraph.loaders.times import DateOrder, time_zone
 from waygraph.loaders.trip_appending import append_trips
-from waygraph.loaders.trips import TRIP_SUFFIXES, TripLoad, read_trips
+from waygraph.loaders.trip_batches import TRIP_SUFFIXES
+from waygraph.loaders.trips import TripLoad, read_trips
 from waygraph.loading import File, as_paths
+from waygraph.model.conditions import quoted
 from waygraph.model.errors import InputError
 from waygraph.model.ledger import Ledger
-from waygraph.saving import provenance, save
+from waygraph.model.trip_parts import TripParts
+from waygraph.saving import _MAX_MODE_GROUPS, AGE_GROUPS, provenance, save
 
 
 def load_trips(
@@ -35,12 +42,14 @@ def load_trips(
     append: bool = False,
     synthetic: bool = False,
     replace: bool = False,
+    scheduler: str | None = None,
 ) -> dict[str, Any]:
     """Load operators' files, folders and zips, whose local times are in the zone `tz`. Returns what `show` would.
 
     `citibike`, such as `("JC", "2016-2020")`, downloads the files. `stations` is a table or GBFS feed.
     `columns` maps a field to a header that is not known. `rejects` is a CSV file to write the rows that
     were left out to. With `append`, trips that the data set already has are not added again.
+    With `scheduler`, the address of a Dask cluster, its workers read the files.
     """
     if append and replace:
         raise InputError("Give --append or --replace, not both.")
@@ -56,10 +65,24 @@ def load_trips(
     tz = tz or (base.details["zone"] if base else None)
     if tz is None:
         raise InputError("Say which clock the trips' times are on, as with --tz America/New_York.")
+    if base and time_zone(tz) != (zone := base.details["zone"]):
+        raise InputError(f"The stored trips are in the zone {zone}, not {time_zone(tz)}. Give --tz {zone}.")
+    if base and synthetic != base.synthetic:
+        raise InputError(
+            f"Observed and synthetic trips cannot share the data set {name!r}. Use another name."
+        )
     found, listed = find_files(named, TRIP_SUFFIXES), as_paths(stations or [])
-    load = read_trips(found, tz=tz, stations=next(iter(listed), None), columns=columns, date_order=date_order)
+    with workers(scheduler, found) as mapper:
+        load = read_trips(
+            found,
+            tz=tz,
+            stations=next(iter(listed), None),
+            columns=columns,
+            date_order=date_order,
+            mapper=mapper,
+        )
     options = {
-        "tz": load.trips.zone,
+        "tz": load.parts.zone,
         "columns": dict(columns or {}),
         "date_order": date_order,
         "citibike": citibike,
@@ -70,21 +93,32 @@ def load_trips(
     if rejects is not None:
         write_table(load.rejects(), Path(rejects))
     entry = Entry(name, load.ledger, made, replace)
-    return save(store, entry, load.trips) if base is None else _append(store, base, entry, load)
+    return _save(store, entry, load.parts) if base is None else _append(store, base, entry, load)
 
 
 def _append(store: Store, base: Dataset, entry: Entry, load: TripLoad) -> dict[str, Any]:
     """Write old and new together as a replacement, so that readers see all of the new trips or none."""
-    if entry.provenance["synthetic"] != base.synthetic:
-        raise InputError(
-            f"Observed and synthetic trips cannot share the data set {base.name!r}. Use another name."
-        )
-    trips, known = append_trips(trip_io.read_trips(store, base), load.trips)
-    load.ledger.drop("already in the data set", known.sum())
+    parts, known = append_trips(read_trip_parts(store, base), load.parts)
+    load.ledger.drop("already in the data set", known)
     made = dict(entry.provenance, sources=[*base.provenance["sources"], *entry.provenance["sources"]])
     ledger = Ledger.from_dict(base.ledger).plus(load.ledger)
-    return save(
+    return _save(
         store,
         changed(entry, ledger=ledger, provenance=made, replace=True, groups=base.groups, extends=base),
-        trips,
+        parts,
     )
+
+
+def _save(store: Store, entry: Entry, parts: TripParts) -> dict[str, Any]:
+    """`save`, a part at a time."""
+    if not parts.census.count:
+        return save(store, entry, parts.joined())
+    groups = dict(AGE_GROUPS) if "age" in parts.census.filled else {}
+    if "mode" in parts.census.filled:
+        modes = pd.concat(
+            table["mode"].astype("str").value_counts() for table in parts.tables() if "mode" in table
+        )
+        common = modes.groupby(level=0).sum().nlargest(_MAX_MODE_GROUPS).index
+        groups |= {mode: f"mode = {quoted(mode)}" for mode in sorted(common)}
+    write_trip_parts(store, changed(entry, groups=groups | dict(entry.groups)), parts)
+    return show(store, entry.name)

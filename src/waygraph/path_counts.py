@@ -1,4 +1,4 @@
-"""Subpath counts, coverage and overlap. Stored paths are counted in Cypher, trips' station paths in arrays."""
+"""Subpath counts, coverage and overlap. Stored paths are counted in Cypher; trips, and all on a cluster, in arrays."""
 
 from functools import partial
 from typing import Any
@@ -8,7 +8,8 @@ import pandas as pd
 
 from waygraph.analysis.coverage import coverage_table, describe_coverage
 from waygraph.analysis.de_bruijn import check_order, usable_order
-from waygraph.analysis.subpaths import count_subpaths, de_bruijn_graph
+from waygraph.analysis.subpaths import count_part, de_bruijn_graph, most_used
+from waygraph.cluster import workers
 from waygraph.datasets import show
 from waygraph.graph.catalog import get_dataset, reading
 from waygraph.graph.layer_io import write_layer as write_states
@@ -22,6 +23,7 @@ from waygraph.model.progress import progress
 from waygraph.path_analyses import by_label, for_each, with_places
 from waygraph.saving import provenance
 from waygraph.selection import Selection, check_comparable, select, select_all
+from waygraph.selection_parts import path_parts, vehicle_parts
 
 
 def analyze_subpaths(
@@ -33,8 +35,12 @@ def analyze_subpaths(
     street: str | None = None,
     detailed: bool = False,
     by: str | None = None,
+    scheduler: str | None = None,
 ) -> pd.DataFrame:
-    """The `top` most used subpaths of `order` steps; only those `through` a node or along a `street` if named."""
+    """The `top` most used subpaths of `order` steps; only those `through` a node or along a `street` if named.
+
+    With `scheduler`, the address of a Dask cluster, its workers count.
+    """
     check_order(order, 0 if street is None else 1)
     if top < 1:
         raise InputError(f"--top must be at least 1, not {top}.")
@@ -43,7 +49,12 @@ def analyze_subpaths(
     def measure(part: Selection) -> pd.DataFrame:
         along = None if street is None else street_steps(store, part.dataset, street, detailed=detailed)
         if part.dataset.kind == "trips":
-            table = count_subpaths(part.analysed(store, detailed=False), order, top=top, through=nodes)
+            table = most_used(mapper(count_part, vehicle_parts(store, part), order, nodes, along), order, top)
+        elif scheduler is not None:
+            paths = path_parts(store, part, detailed=detailed)
+            table = most_used(mapper(count_part, paths, order, nodes, along), order, top)
+            if part.dataset.details["properties"].get("weight", "integer") == "integer":  # as Cypher sums
+                table = table.astype({"count": "int64"})
         else:
             options = {"order": order, "top": top, "through": nodes, "along": along, "detailed": detailed}
             with reading(store, part.dataset):
@@ -58,7 +69,8 @@ def analyze_subpaths(
             )
         return with_places(store, part, table, detailed=detailed)
 
-    return for_each(by_label(select_all(store, selections, by)), measure)
+    with workers(scheduler) as mapper:
+        return for_each(by_label(select_all(store, selections, by)), measure)
 
 
 def analyze_coverage(

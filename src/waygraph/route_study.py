@@ -1,6 +1,8 @@
 """The higher-order paper's whole comparison of observed and simulated paths, with its random-walk baseline."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,12 +13,14 @@ from waygraph.analysis.lengths import describe_lengths
 from waygraph.analysis.orders import describe_orders
 from waygraph.analysis.path_comparison import compare_paths
 from waygraph.analysis.prediction import TRAINING_CURVE, predict_next_step
+from waygraph.cluster import workers
 from waygraph.generators.random_walk import RandomWalk
 from waygraph.graph.store import Store
 from waygraph.model.errors import InputError
 from waygraph.model.levels import junction_paths, path_lengths
 from waygraph.model.network import Network
 from waygraph.model.paths import Paths, join_paths
+from waygraph.model.threads import Mapper, on_threads
 from waygraph.path_analyses import for_each, out_degrees
 from waygraph.path_counts import network_size, with_place
 from waygraph.selection import check_comparable, select_all
@@ -34,12 +38,27 @@ def study_routes(
     max_order: int | None = None,
     detailed: bool = False,
     seed: int = 0,
+    scheduler: str | None = None,
 ) -> dict[str, pd.DataFrame]:
     """The tables `lengths`, `orders`, `coverage`, `predict`, `curve` and `compare`. The graph is not changed.
 
     The baseline is one random walk for each path of both selections. Where there are several modes, the
     lengths, orders and predictions are also given for each mode that has at least ten paths.
+    With `scheduler`, the address of a Dask cluster, its workers run the repeats.
     """
+    with workers(scheduler) as mapper:
+        return _study(store, observed, simulated, max_order, detailed, seed, mapper)
+
+
+def _study(
+    store: Store,
+    observed: str,
+    simulated: str,
+    max_order: int | None,
+    detailed: bool,
+    seed: int,
+    mapper: Mapper,
+) -> dict[str, pd.DataFrame]:
     parts = select_all(store, [observed, simulated])
     check_comparable(parts)
     network = parts[0].network(store)
@@ -68,17 +87,29 @@ def study_routes(
 
     def compare(paths: Paths) -> pd.DataFrame:
         return compare_paths(
-            whole[observed], paths, max_order=max_order, network_nodes=size, out_degree=degree, seed=seed
+            whole[observed],
+            paths,
+            max_order=max_order,
+            network_nodes=size,
+            out_degree=degree,
+            seed=seed,
+            mapper=mapper,
         )
+
+    def each_group(measure: Callable[[Paths], pd.DataFrame]) -> pd.DataFrame:
+        # On one machine the groups take turns, since the splits of one already fill its cores.
+        spread = partial(on_threads, threads=1) if mapper is on_threads else mapper
+        tables = spread(measure, groups.values())
+        return for_each(groups, lambda _: next(tables))
 
     curve_order = min(_CURVE_ORDER, order)
     coverage = describe_coverage(whole, network_nodes=dict.fromkeys(whole, size), max_order=curve_order)
-    curve = for_each(groups, lambda paths: predict(paths, curve_order, TRAINING_CURVE))
+    curve = each_group(lambda paths: predict(paths, curve_order, TRAINING_CURVE))
     return {
         "lengths": for_each(groups, describe_lengths),
-        "orders": for_each(groups, lambda paths: describe_orders(paths, max_order=order, seed=seed)),
+        "orders": each_group(lambda paths: describe_orders(paths, max_order=order, seed=seed)),
         "coverage": with_place(store, parts, coverage, detailed=detailed),
-        "predict": for_each(groups, lambda paths: predict(paths, order, (0.5,))),
+        "predict": each_group(lambda paths: predict(paths, order, (0.5,))),
         "curve": curve[curve["order"] == curve_order].reset_index(drop=True),
         "compare": for_each({label: whole[label] for label in (simulated, BASELINE)}, compare),
     }

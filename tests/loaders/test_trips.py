@@ -1,16 +1,18 @@
 import io
 import json
 import zipfile
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import made_up_trips, write
 
 from waygraph import InputError
 from waygraph.exporting import trip_table
+from waygraph.loaders import trip_batches
 from waygraph.loaders.trip_appending import append_trips
 from waygraph.loaders.trips import read_trips
 
@@ -274,12 +276,12 @@ def test_a_station_list_among_the_trips_is_used(tmp_path):
 def test_appending_doubles_no_trip_and_moves_none(tmp_path):
     moved = CLEAN.copy()
     moved.loc[30:, "start station latitude"] += 0.001
-    old = read(tmp_path, moved[:30].to_csv(index=False)).trips
-    resaved = read(tmp_path, moved[20:30].to_csv(index=False, date_format="%Y-%m-%d %H:%M")).trips
-    assert append_trips(old, resaved)[1].all()
-    both, known = append_trips(old, read(tmp_path, moved[25:].to_csv(index=False)).trips)
-    assert known.sum() == 5
-    assert flat(both) == flat(read(tmp_path, moved.to_csv(index=False)).trips)
+    old = read(tmp_path, moved[:30].to_csv(index=False)).parts
+    resaved = read(tmp_path, moved[20:30].to_csv(index=False, date_format="%Y-%m-%d %H:%M")).parts
+    assert append_trips(old, resaved)[1] == 10
+    both, known = append_trips(old, read(tmp_path, moved[25:].to_csv(index=False)).parts)
+    assert known == 5
+    assert flat(both.joined()) == flat(read(tmp_path, moved.to_csv(index=False)).trips)
 
 
 @pytest.mark.parametrize(
@@ -400,3 +402,84 @@ def test_real_files_with_no_trips_or_no_dates(data):
     assert len(read_trips([data / "trip-layouts/oslo_202001_header_only.csv"], tz="Europe/Oslo").trips) == 0
     with pytest.raises(InputError, match="Excel destroyed the dates"):
         read_trips([data / "trip-layouts/citibike_excel_dates_destroyed.csv"], tz=ZONE)
+
+
+@st.composite
+def files_of_rides(draw):
+    """Few bikes and docks around the end of summer time, with repeats, faults, moved docks and two layouts."""
+    rng = np.random.default_rng(draw(st.integers(0, 1000)))
+    rides = made_up_trips(60, bikes=3, stations=3, seed=rng.integers(1000))
+    minutes = np.where(rng.random(60) < 0.3, rng.integers(0, 50, 60), rng.integers(-9000, 9000, 60))
+    rides["starttime"] = pd.Timestamp("2019-11-03 01:00") + pd.to_timedelta(minutes, unit="min")
+    rides["stoptime"] = rides["starttime"] + pd.to_timedelta(rng.choice([-2, 4, 6, 9], 60), unit="min")
+    rides["start station latitude"] += rng.choice([0, 0.001], 60)
+    rides["end station id"] = rides["end station id"].astype(str).mask(rng.random(60) < 0.2)
+    rides["birth year"] = rng.choice([1900, 1950, 1990], 60)
+    rides["fare"] = rng.choice(
+        ["1", "2", "3", draw(st.sampled_from(["4", "4.5", "free"]))], 60, p=[0.33, 0.32, 0.3, 0.05]
+    )
+    lacking = [[], [], draw(st.sampled_from([[], ["bikeid"], ["birth year", "gender", "fare"]]))]
+    return [
+        rides.sample(30, replace=True, random_state=rng).drop(columns=["tripduration", *names])
+        for names in lacking
+    ]
+
+
+@settings(max_examples=10)
+@given(files_of_rides())
+def test_a_load_in_parts_equals_one_in_one_piece(tmp_path_factory, tables):
+    folder = tmp_path_factory.mktemp("parts")
+    for number, table in enumerate(tables):
+        write(folder, f"{number}.csv", table.to_csv(index=False))
+    whole = read_trips([folder], tz=ZONE, columns={"fare": "fare"})
+    with mock.patch.object(trip_batches, "BATCH_BYTES", 0):
+        cut = read_trips([folder], tz=ZONE, columns={"fare": "fare"})
+    assert (len(list(whole.parts)), len(list(cut.parts))) == (1, 3)
+    assert flat(cut.trips) == flat(whole.trips)
+    assert cut.ledger == whole.ledger
+    assert cut.rejects().equals(whole.rejects())
+    # One that ends "before" its start in the hour that occurs twice has ended in the second such hour.
+    rows = pd.concat(tables).query(
+        "stoptime > starttime or '2019-11-03 01:00' <= stoptime < starttime < '2019-11-03 02:00'"
+    )
+    assert len(cut.trips) == len(rows.drop_duplicates())
+
+
+def test_a_bike_is_followed_across_files_into_the_hour_that_occurs_twice(tmp_path, monkeypatch):
+    monkeypatch.setattr(trip_batches, "BATCH_BYTES", 0)
+    rides = {
+        "a": ["2020-10-01 08:00,2020-10-01 08:10,5,6", "2020-10-20 08:00,2020-10-20 08:10,6,1"],
+        "b": ["2020-11-01 01:20,2020-11-01 01:30,2,3"],
+        "c": ["2020-11-01 01:40,2020-11-01 01:50,1,2", "2020-11-20 08:00,2020-11-20 08:10,3,4"],
+    }
+    for name, rows in rides.items():
+        write(tmp_path, f"{name}.csv", f"{SHORT},bike id\n" + "".join(f"{row},7\n" for row in rows))
+    trips = read_trips([tmp_path], tz=ZONE).trips
+    assert trips.station_paths().sequences() == [list("561234")]
+
+
+def test_a_dock_keeps_its_usual_place_among_countless_others(tmp_path, monkeypatch):
+    monkeypatch.setattr(trip_batches, "BATCH_BYTES", 0)
+    monkeypatch.setattr("waygraph.loaders.stations._STOPS_WAITING", 0)
+    rides = made_up_trips(900, stations=1)
+    rides.loc[rides.index % 10 > 0, "start station latitude"] += np.arange(1, 811) / 1e6
+    for number in range(3):
+        write(tmp_path, f"{number}.csv", rides[300 * number :][:300].to_csv(index=False))
+    trips = read_trips([tmp_path], tz=ZONE).trips
+    assert trips.stations.loc["100"].tolist() == ["Dock 0", 10, 50]
+    np.testing.assert_allclose(
+        trip_table(trips)["start_lat"], rides["start station latitude"], rtol=0, atol=1e-7
+    )
+
+
+@pytest.mark.parametrize(("stored", "added", "both"), [("1", "2.5", [1, 2.5]), ("free", "2", ["free", "2"])])
+def test_appending_widens_an_attribute(tmp_path, stored, added, both):
+    old, new = (
+        read(
+            tmp_path, CLEAN[row : row + 1].assign(fare=fare).to_csv(index=False), columns={"fare": "fare"}
+        ).parts
+        for row, fare in enumerate([stored, added])
+    )
+    tables = list(append_trips(old, new)[0].tables())
+    assert [table["fare"].item() for table in tables] == both
+    assert len({table["fare"].dtype.kind for table in tables}) == 1

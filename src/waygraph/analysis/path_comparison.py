@@ -17,9 +17,11 @@ from waygraph.analysis.subpaths import jaccard, jensen_shannon
 from waygraph.model.arrays import Floats, Ints
 from waygraph.model.errors import InputError
 from waygraph.model.paths import Paths, join_paths, positions_of
-from waygraph.model.threads import map_threads
+from waygraph.model.threads import Mapper, on_threads
 
 DEFAULT_ORDER = 3
+_Floor = tuple[int, tuple[Measures, Measures], Measures]
+"""The size of two halves of the observed paths, what each measures, and the distances between them."""
 
 
 def compare_paths(
@@ -33,6 +35,7 @@ def compare_paths(
     out_degree: "pd.Series[int] | None" = None,
     seed: int = 0,
     labels: tuple[str, str] = ("the observed data", "the candidate"),
+    mapper: Mapper = on_threads,
 ) -> pd.DataFrame:
     """One row a metric, with its error and floor. `size` is the number of paths on each side.
 
@@ -65,7 +68,7 @@ def compare_paths(
         rng = partial(repeat_rng, seed, repeat)
         return ours.measure(real.draw(size, rng()), rng()), theirs.measure(other.draw(size, rng()), rng())
 
-    def floor(repeat: int) -> tuple[int, tuple[Measures, Measures], Measures]:
+    def floor(repeat: int) -> _Floor:
         rng = partial(repeat_rng, seed, repeat)
         parts = real.halves(rng())
         half = min(*map(len, parts), size)
@@ -73,14 +76,14 @@ def compare_paths(
         measures = ours.measure(one, rng()), ours.measure(another, rng())
         return half, measures, _distances(counts(one, 0), counts(another, 0))
 
-    def distance(repeat: int) -> Measures:
-        one, another = (whole.draw(sizes[repeat], repeat_rng(seed, repeat)) for whole in (real, other))
-        return _distances(counts(one, 0), counts(another, len(observed)))
+    def run(repeat: int) -> tuple[Measures, Measures, _Floor | None, int, Measures]:
+        within = floor(repeat) if len(real) > 1 else None
+        drawn = within[0] if within and match_size else size
+        one, another = (whole.draw(drawn, repeat_rng(seed, repeat)) for whole in (real, other))
+        return *properties(repeat), within, drawn, _distances(counts(one, 0), counts(another, len(observed)))
 
-    observations, values = zip(*map_threads(properties, range(repeats)), strict=True)
-    floors = map_threads(floor, range(repeats)) if len(real) > 1 else []
-    sizes = [half for half, _, _ in floors] if floors and match_size else [size] * repeats
-    distances = map_threads(distance, range(repeats))
+    observations, values, withins, sizes, distances = zip(*mapper(run, range(repeats)), strict=True)
+    floors = list(filter(None, withins))
     tables = [
         property_rows([{"paths": len(real)}], [{"paths": len(other)}], [], len(other)),
         property_rows(observations, values, [halves for _, halves, _ in floors], min(size, len(other))),

@@ -12,6 +12,7 @@ from waygraph.cli.options import (
     MaxOrder,
     Order,
     Replace,
+    Scheduler,
     Seed,
     Selections,
     Top,
@@ -68,6 +69,7 @@ def subpaths(
     replace: Replace = False,
     detailed: Detailed = False,
     by: By = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """The most used subpaths."""
@@ -75,7 +77,15 @@ def subpaths(
         raise typer.BadParameter("a layer is written for one selection", param_hint="--write-layer")
     with waygraph.connect() as store:
         table = waygraph.analyze_subpaths(
-            store, *selections, order=order, top=top, through=through, street=street, detailed=detailed, by=by
+            store,
+            *selections,
+            order=order,
+            top=top,
+            through=through,
+            street=street,
+            detailed=detailed,
+            by=by,
+            scheduler=scheduler,
         )
         if write_layer is not None:
             shown = waygraph.write_layer(

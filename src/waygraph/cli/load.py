@@ -7,7 +7,7 @@ import typer
 
 import waygraph
 from waygraph.cli import load_gps, load_matsim
-from waygraph.cli.options import Json, Name, Replace, Synthetic, example, group, pairs
+from waygraph.cli.options import Json, Name, Replace, Scheduler, Synthetic, example, group, pairs
 from waygraph.cli.views import present_dataset
 
 app = group("Load networks, paths, trips, GPS traces and MATSim runs.")
@@ -96,6 +96,7 @@ def trips(
     append: Annotated[bool, typer.Option("--append", help="Add to the data set, doubling no trip.")] = False,
     synthetic: Synthetic = False,
     replace: Replace = False,
+    scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Load bike-share trips and their stations."""
@@ -113,5 +114,6 @@ def trips(
             append=append,
             synthetic=synthetic,
             replace=replace,
+            scheduler=scheduler,
         )
     present_dataset(shown, as_json=as_json)

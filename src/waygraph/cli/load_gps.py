@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 import waygraph
-from waygraph.cli.options import Json, Name, Replace, Synthetic, example, pairs
+from waygraph.cli.options import Json, Name, Replace, Scheduler, Synthetic, example, pairs
 from waygraph.cli.views import present_dataset
 
 app = typer.Typer()
@@ -47,6 +47,7 @@ def gps(
     ] = 5,
     synthetic: Synthetic = False,
     replace: Replace = False,
+    scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Match GPS traces to a network and load them as paths."""
@@ -64,5 +65,6 @@ def gps(
             stop_minutes=stop_minutes,
             synthetic=synthetic,
             replace=replace,
+            scheduler=scheduler,
         )
     present_dataset(shown, as_json=as_json)

@@ -9,6 +9,7 @@ from waygraph.loaders.trip_cleaning import OLDEST_AGE
 from waygraph.loaders.trip_layouts import GENDERS
 from waygraph.model.ledger import Ledger
 from waygraph.model.paths import with_ids
+from waygraph.model.trips import NO_TIME, zoned
 
 _LAST_SECOND = 253_402_214_400
 """The eve of the year 10000."""
@@ -23,8 +24,7 @@ def path_table(matched: pd.DataFrame, zone: str, ledger: Ledger) -> pd.DataFrame
     for name in table.columns.drop(["id", "mode", "matched_share", "fix_distance"]):
         if name in ("started_at", "ended_at"):
             seconds = table[name].where(table[name].between(0, _LAST_SECOND))
-            instants = (seconds * 1000).round().to_numpy().astype("datetime64[ms]")
-            table[name] = pd.DatetimeIndex(instants).tz_localize("UTC").tz_convert(zone)
+            table[name] = zoned((seconds * 1000).round().fillna(NO_TIME).to_numpy(np.int64), zone)
             continue
         table[name] = text = table[name].astype("str")
         column = pa.chunked_array([pa.array(text.to_numpy(object), pa.string(), from_pandas=True)])

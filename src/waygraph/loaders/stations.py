@@ -13,10 +13,12 @@ from waygraph.loaders.tables import RAGGED, Table, decode, read_table
 from waygraph.loaders.trip_layouts import STATION_COLUMNS
 from waygraph.model.arrays import Floats, Ints
 from waygraph.model.errors import InputError
-from waygraph.model.trips import ENDS, Trips
+from waygraph.model.trips import ENDS
 
 STATION_SUFFIXES = (".csv", ".tsv", ".json", ".parquet")
 _ID_FIELDS = ("id", "short_name", "legacy_id")
+_STOPS_WAITING = 500_000
+_PLACES_KEPT = 100
 
 
 def read_station_list(source: Source) -> pd.DataFrame:
@@ -46,31 +48,60 @@ def plausible_places(lon: Floats, lat: Floats) -> tuple[Floats, Floats]:
     return np.where(real, lon.round(7), np.nan), np.where(real, lat.round(7), np.nan)
 
 
-def gather_stations(table: pd.DataFrame, stops: pd.DataFrame) -> Trips:
-    """Make trips and their stations. `start_stop` and `end_stop` are rows of `stops`: `station`, `name`, `lon`, `lat`.
+class StationPool:
+    """How often trips use each stop: a `station` id, `name`, `lon` and `lat` as some row has them."""
 
-    A station has its most used name and place. A stop that has a name but no id is matched by the name,
-    or else the name is the id. Only a trip that was somewhere else keeps its own coordinates.
-    """
-    ends = {end: table[f"{end}_stop"].to_numpy() for end in ENDS}
-    uses = sum(np.bincount(stop, minlength=len(stops)) for stop in ends.values())
-    stops = stops.assign(uses=uses)
-    by_name = stops["name"].map(_most_used(stops, "name", ["station"])["station"]).astype("str")
-    stops["station"] = stops["station"].fillna(by_name).fillna(stops["name"])
-    ids = pd.Index(stops["station"][stops["uses"] > 0].dropna().unique(), dtype="str").sort_values()
-    found = [_most_used(stops, "station", columns).reindex(ids) for columns in (["name"], ["lon", "lat"])]
-    stations = pd.concat(found, axis=1).rename_axis("id")
+    def __init__(self) -> None:
+        self._stops: list[pd.DataFrame] = []
 
-    station, places = ids.get_indexer(pd.Index(stops["station"])), stops[["lon", "lat"]].to_numpy()
-    usual = stations[["lon", "lat"]].reset_index(drop=True).reindex(station).to_numpy()
-    elsewhere = ~np.isnan(places[:, 0]) & (places != usual).any(axis=1)
-    table = table.drop(columns=[f"{end}_stop" for end in ENDS])
-    for end, stop in ends.items():
-        table[f"{end}_station"] = pd.Categorical.from_codes(station, ids)[stop]
+    def add(self, table: pd.DataFrame, stops: pd.DataFrame) -> None:
+        """Count trips whose `start_stop` and `end_stop` are rows of `stops`."""
+        uses = sum(np.bincount(table[f"{end}_stop"], minlength=len(stops)) for end in ENDS)
+        self._stops.append(stops.assign(uses=uses).dropna(subset=["station", "name"], how="all"))
+        if sum(map(len, self._stops[1:])) > _STOPS_WAITING:
+            # Where each bike reports its own position, the rarest places are forgotten, but not their uses.
+            pool = pd.concat(self._stops).groupby(list(stops), dropna=False, as_index=False).sum()
+            placed = pool[pool["lon"].notna()].sort_values("uses", kind="stable")
+            rank = placed.groupby(["station", "name"], dropna=False).cumcount(ascending=False)
+            pool.loc[rank.index[rank >= _PLACES_KEPT], ["lon", "lat"]] = np.nan
+            self._stops = [pool.groupby(list(stops), dropna=False, as_index=False).sum()]
+
+    def stations(self) -> tuple[pd.DataFrame, "pd.Series[str]"]:
+        """The stations, each with its most used name and place, and the id that each name mostly stands for."""
+        stops = pd.concat(self._stops, ignore_index=True)
+        by_name = _most_used(stops, "name", ["station"])["station"]
+        stops["station"] = _station_ids(stops, by_name)
+        ids = pd.Index(stops["station"][stops["uses"] > 0].unique(), dtype="str").sort_values()
+        found = [_most_used(stops, "station", columns).reindex(ids) for columns in (["name"], ["lon", "lat"])]
+        return pd.concat(found, axis=1).rename_axis("id"), by_name
+
+
+def at_stations(
+    table: pd.DataFrame, stops: pd.DataFrame, stations: pd.DataFrame, by_name: "pd.Series[str]"
+) -> pd.DataFrame:
+    """Trips with stations in place of their stops. Only a trip that was somewhere else keeps its own coordinates."""
+    ids = stations.index.rename(None)
+    columns: dict[str, Any] = {}
+    station = pd.Categorical.from_codes(ids.get_indexer(pd.Index(_station_ids(stops, by_name))), ids)
+    places = {axis: stops[axis].to_numpy() for axis in ("lon", "lat")}
+    lon_differs, lat_differs = (
+        places[axis] != np.append(stations[axis], np.nan)[station.codes] for axis in places
+    )
+    elsewhere = ~np.isnan(places["lon"]) & (lon_differs | lat_differs)
+    for end in ENDS:
+        stop = table[f"{end}_stop"].to_numpy()
+        columns[f"{end}_station"] = station[stop]
         if elsewhere[stop].any():
-            for axis in ("lon", "lat"):
-                table[f"{end}_{axis}"] = np.where(elsewhere, stops[axis], np.nan)[stop]
-    return Trips(table, stations)
+            columns |= {f"{end}_{axis}": np.where(elsewhere, places[axis], np.nan)[stop] for axis in places}
+    own = pd.DataFrame(columns, table.index, copy=False)
+    return pd.concat([table.drop(columns=[f"{end}_stop" for end in ENDS]), own], axis=1)
+
+
+def _station_ids(stops: pd.DataFrame, by_name: "pd.Series[str]") -> "pd.Series[str]":
+    """A stop that has a name but no id is matched by the name, or else the name is the id."""
+    if not stops["station"].hasnans:
+        return stops["station"]
+    return stops["station"].fillna(stops["name"].map(by_name).astype("str")).fillna(stops["name"])
 
 
 def _most_used(stops: pd.DataFrame, key: str, columns: list[str]) -> pd.DataFrame:

@@ -1,47 +1,60 @@
-"""Trips from operators' files: many files, folders and zips, of mixed layouts."""
+"""Trips from operators' files: many files, folders and zips, of mixed layouts.
 
-import os
+Batches of files are read wherever the mapper runs them, and wait in a spool. Only what has to be decided
+across files stays in memory: the stations, the types of attributes, and the hour that occurs twice.
+"""
+
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from waygraph.loaders.cells import attribute_values, labels
-from waygraph.loaders.sources import Source, find_sources
+from waygraph.loaders.cells import attribute_values
+from waygraph.loaders.sources import find_sources
 from waygraph.loaders.stations import (
     STATION_SUFFIXES,
+    StationPool,
+    at_stations,
     complete_stations,
-    gather_stations,
     read_station_list,
 )
-from waygraph.loaders.tables import RAGGED, Aliases, header_key, read_table
+from waygraph.loaders.tables import header_key
 from waygraph.loaders.times import DateOrder, time_zone
-from waygraph.loaders.trip_cleaning import REPEATED, repeated_rows, rider_ages, settle_repeated_hour
-from waygraph.loaders.trip_files import MissingColumnError, TripFile, read_trip_file
-from waygraph.loaders.trip_layouts import GENDERS, TRIP_COLUMNS, with_columns
-from waygraph.model.arrays import Bools, Ints, offsets_of
+from waygraph.loaders.trip_batches import Batch, batch_sources, read_batch
+from waygraph.loaders.trip_clock import RepeatedHours
+from waygraph.loaders.trip_layouts import with_columns
+from waygraph.loaders.trip_ledger import list_rejects
+from waygraph.loaders.trip_repeats import Tally
 from waygraph.model.errors import InputError
 from waygraph.model.ledger import Ledger
 from waygraph.model.progress import progress
-from waygraph.model.trips import ENDS, NO_TIME, Trips, zoned
+from waygraph.model.spool import Spool
+from waygraph.model.threads import Mapper, on_threads
+from waygraph.model.trip_parts import Census, TripParts
+from waygraph.model.trips import Trips
 
-TRIP_SUFFIXES = (".csv", ".tsv", ".parquet")
-_MAX_READERS = 4
+REPEATED = "repeats an earlier row"
 
 
 @dataclass(frozen=True)
 class TripLoad:
     """The trips that were read, and their ledger."""
 
-    trips: Trips
+    parts: TripParts
     ledger: Ledger
     rejects: Callable[[], pd.DataFrame]
     """Makes the table of the rows left out: `file`, `row`, `reason`, and their `cells` as the file has them."""
+
+    @cached_property
+    def trips(self) -> Trips:
+        """All the trips in memory."""
+        return self.parts.joined()
 
 
 def read_trips(
@@ -51,6 +64,7 @@ def read_trips(
     stations: Path | None = None,
     columns: Mapping[str, str] | None = None,
     date_order: DateOrder | None = None,
+    mapper: Mapper = on_threads,
 ) -> TripLoad:
     """Read trips whose local times are in the zone `tz`.
 
@@ -61,170 +75,92 @@ def read_trips(
     zone, named = time_zone(tz), dict(columns or {})
     given = [] if stations is None else find_sources([stations], STATION_SUFFIXES)
     given_lists = {source.name: read_station_list(source) for source in given}
-    sources = find_sources(files, TRIP_SUFFIXES)
-    parts, lists = _read_files(sources, lambda source: read_trip_file(source, zone, named, date_order))
-    lists |= given_lists
-    _check_named_columns(parts, named)
-
-    book = _Book(parts)
-    data = pa.concat_tables([part.data for part in parts], promote_options="default")
-    stops, ends = _pooled_stops(parts)
-    table = _typed(data).assign(**ends)
-    start, end = table["started_at"].to_numpy(), table["ended_at"].to_numpy()
-    book.drop("the start or end time is blank or cannot be read", (start == NO_TIME) | (end == NO_TIME))
-    book.drop("the trip ends before it starts", end < start)
-    blank = stops.isna().all(axis=1).to_numpy()
-    book.drop(
-        "no station or coordinates at either end", blank[table["start_stop"]] & blank[table["end_stop"]]
-    )
-    book.drop(REPEATED, repeated_rows(table.drop(columns="leeway")))
-    for name in ("started_at", "ended_at"):
-        table[name] = zoned(table[name].to_numpy(), zone)
-    if {"age", "birth_year"} & set(table):
-        asked = data["gender"].is_valid().to_numpy() if "gender" in table else np.zeros(len(table), np.bool_)
-        for remark, rows in rider_ages(table, asked).items():
-            book.note(remark, rows)
-
-    table = table[book.kept].drop(columns="_rest", errors="ignore").reset_index(drop=True)
-    table = table.drop(columns=[name for name in table if len(table) and table[name].isna().all()])
-    leeway, trips = table.pop("leeway").to_numpy(), gather_stations(table, stops)
-    found = trips.stations
-    if lists:
-        found = complete_stations(found, pd.concat(lists.values(), ignore_index=True), ", ".join(lists))
-        book.ledger.note("files read as lists of stations", len(lists), lists)
-    book.ledger.note(
-        "stations with no coordinates", found["lon"].isna().sum(), found.index[found["lon"].isna()]
-    )
-    return TripLoad(
-        settle_repeated_hour(Trips(trips.table, found), leeway),
-        book.ledger,
-        lambda: book.rejects(with_columns(named)),
-    )
-
-
-def _read_files(
-    sources: list[Source], read: Callable[[Source], TripFile]
-) -> tuple[list[TripFile], dict[str, pd.DataFrame]]:
-    """The files of trips, and by name the station lists among them, which operators put into the same zip."""
-
-    def trips_or_stations(source: Source) -> TripFile | pd.DataFrame:
-        if source.suffix == ".json":
-            return read_station_list(source)
-        try:
-            return read(source)
-        except MissingColumnError:
-            with suppress(InputError):
-                listed = read_station_list(source)
-                if 2 * len(listed[["id", "name"]].drop_duplicates()) > len(listed):
-                    return listed
-            raise
-
-    parts, lists = [], {}
-    with (
-        progress("Reading trips", len(sources)) as advance,
-        ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_READERS)) as pool,
-    ):
-        for source, found in zip(sources, pool.map(trips_or_stations, sources), strict=True):
-            if isinstance(found, TripFile):
-                parts.append(found)
-            else:
-                lists[source.name] = found
-            advance(1)
-    if not parts:
+    batches, kept, lists = batch_sources(files), _Kept(), {}
+    with progress("Reading trips", sum(map(len, batches))) as advance:
+        read = mapper(read_batch, batches, zone, named, date_order)
+        for sources, (batch, listed) in zip(batches, read, strict=True):
+            lists |= listed
+            if batch is not None:
+                kept.add(batch)
+            advance(len(sources))
+    if not len(kept.spool):
         raise InputError(
-            f"{sources[0].name} lists stations, not trips. Give it with --stations, beside the trips."
+            f"{batches[0][0].name} lists stations, not trips. Give it with --stations, beside the trips."
         )
-    return parts, lists
-
-
-def _check_named_columns(parts: list[TripFile], named: Mapping[str, str]) -> None:
-    seen = {header_key(header) for part in parts for header in part.headers}
     for field, header in named.items():
-        if header_key(header) not in seen:
+        if header_key(header) not in kept.headers:
             raise InputError(
                 f"No file has the column {header!r} that was named for {field}. Check its spelling."
             )
 
+    (found, by_name), ledger = kept.pool.stations(), kept.ledger
+    if lists := lists | given_lists:
+        found = complete_stations(found, pd.concat(lists.values(), ignore_index=True), ", ".join(lists))
+        ledger.note("files read as lists of stations", len(lists), lists)
+    ledger.note("stations with no coordinates", found["lon"].isna().sum(), found.index[found["lon"].isna()])
+    rejects = kept.rejects
+    return TripLoad(
+        kept.parts(found, by_name, zone),
+        ledger,
+        lambda: list_rejects(rejects, chain(*batches), with_columns(named)),
+    )
 
-class _Book:
-    """Keeps the ledger, and the file and row of everything in it."""
 
-    def __init__(self, parts: list[TripFile]) -> None:
-        self._names = np.array([part.source.name for part in parts], object)
-        self._sources = {part.source.name: part.source for part in parts}
-        self._starts = offsets_of([len(part.data) for part in parts])
-        self._rows = np.concatenate([part.data["row"].to_numpy() for part in parts])
-        self.kept = np.ones(len(self._rows), np.bool_)
-        ragged = [(part.source.name, row, RAGGED) for part in parts for row, _ in part.ragged]
-        self._rejects = [pd.DataFrame(ragged, columns=["file", "row", "reason"])]
-        self.ledger = Ledger("trips", read=len(self._rows) + len(ragged))
-        self.ledger.drop(RAGGED, len(ragged), (f"{file}, row {row}" for file, row, _ in ragged))
-        for part in parts:
-            for remark, rows in part.notes.items():
-                examples = (f"{part.source.name}, row {row}" for row in rows)
-                self.ledger.note(remark, len(rows), examples)
+class _Kept:
+    """The trips of the batches so far, without repeats."""
 
-    def drop(self, reason: str, rows: Bools) -> None:
-        rows = rows & self.kept
-        self.ledger.drop(reason, rows.sum(), self._examples(rows))
-        self._rejects.append(self._places(np.flatnonzero(rows)).assign(reason=reason))
-        self.kept &= ~rows
+    def __init__(self) -> None:
+        self.spool: Spool[tuple[pd.DataFrame, pd.DataFrame]] = Spool()
+        self.rejects: Spool[list[pd.DataFrame]] = Spool()
+        self.headers: set[str] = set()
+        self.ledger, self.pool = Ledger("trips"), StationPool()
+        self._tally, self._census, self._hours = Tally(), Census(), RepeatedHours()
+        self._texts: dict[str, list[pd.Index[str]]] = {}
 
-    def note(self, remark: str, rows: Bools) -> None:
-        self.ledger.note(remark, (rows & self.kept).sum(), self._examples(rows & self.kept))
-
-    def rejects(self, aliases: Aliases) -> pd.DataFrame:
-        """The files are read again for this, so that a load need not keep their text."""
-        rejects = (
-            pd.concat(self._rejects).astype({"row": "int64"}).sort_values(["file", "row"], ignore_index=True)
+    def add(self, batch: Batch) -> None:
+        table, book = batch.table, batch.book
+        repeated, starts = (
+            np.zeros(len(table), np.bool_),
+            Trips(table, batch.stops).milliseconds("started_at"),
         )
-        cells: list[str] = []
-        for name, rows in rejects.groupby("file")["row"]:
-            table = read_table(self._sources[str(name)], aliases)
-            wanted = np.isin(table.rows, rows)
-            texts = (",".join(map(str, row.values())) for row in table.data.filter(wanted).to_pylist())
-            cells.extend(rows.map(dict(table.ragged) | dict(zip(table.rows[wanted], texts, strict=True))))
-        return rejects.assign(cells=cells)
+        repeated[book.kept] = self._tally.meet(starts[book.kept], batch.marks[book.kept]) > 0
+        book.drop(REPEATED, repeated)
+        for remark, rows in batch.remarks.items():
+            book.note(remark, rows)
+        table = table if book.kept.all() else table[book.kept]
+        table.index = pd.RangeIndex(self._census.count, self._census.count + len(table))
 
-    def _places(self, rows: np.ndarray) -> pd.DataFrame:
-        files = self._names[np.searchsorted(self._starts, rows, "right") - 1]
-        return pd.DataFrame({"file": files, "row": self._rows[rows]})
+        self.spool.append((table, batch.stops))
+        self.rejects.append(book.rejects)
+        self.headers.update(map(header_key, batch.headers))
+        self.ledger = self.ledger.plus(book.ledger)
+        self.pool.add(table, batch.stops)
+        self._census.add(table)
+        self._hours.add(table)
+        for name in batch.attributes:
+            self._texts.setdefault(name, []).append(table[name].cat.categories)
 
-    def _examples(self, rows: Bools) -> Iterator[str]:
-        for file, row in self._places(np.flatnonzero(rows)[:100]).itertuples(index=False):
-            yield f"{file}, row {row}"
+    def parts(self, stations: pd.DataFrame, by_name: "pd.Series[str]", zone: str) -> TripParts:
+        """The trips as they are to be stored."""
+        spool, census = self.spool, self._census
+        values = {name: _values_by_text(texts) for name, texts in self._texts.items()}
+        unused = ["leeway", *(name for name, filled in census.filled.items() if census.count and not filled)]
+        for name in unused:
+            del census.filled[name]
+        nearby = (at_stations(self._hours.nearby(table), stops, stations, by_name) for table, stops in spool)
+        settle = self._hours.settle(nearby, stations)
+
+        def tables() -> Iterator[pd.DataFrame]:
+            for read, stops in spool:
+                table = settle(read).drop(columns=unused, errors="ignore").reset_index(drop=True)
+                for name in table.columns.intersection(list(values)):
+                    table[name] = values[name].reindex(table[name].astype("str")).array
+                yield at_stations(table, stops, stations, by_name)
+
+        return TripParts(tables, stations, zone, census)
 
 
-def _pooled_stops(parts: list[TripFile]) -> tuple[pd.DataFrame, dict[str, Ints]]:
-    """The distinct stops of all files, and each trip's `start_stop` and `end_stop` among them."""
-    listed = pa.concat_tables([part.stops for part in parts])
-    texts = {name: pd.Series(labels(listed[name])).astype("str") for name in ("station", "name")}
-    stops = pd.DataFrame(texts | {axis: listed[axis].to_numpy() for axis in ("lon", "lat")})
-    same = stops.groupby(list(stops), dropna=False, sort=False)
-    numbers = np.split(same.ngroup().to_numpy(np.int32), np.cumsum([len(part.stops) for part in parts]))
-    ends = {
-        name: np.concatenate(
-            [number[part.data[name].to_numpy()] for part, number in zip(parts, numbers, strict=False)]
-        )
-        for name in (f"{end}_stop" for end in ENDS)
-    }
-    return same.head(1).reset_index(drop=True), ends
-
-
-def _typed(data: pa.Table) -> pd.DataFrame:
-    columns = {}
-    for name, column in zip(data.column_names, data.columns, strict=True):
-        if not pa.types.is_dictionary(column.type):
-            columns[name] = column.to_numpy()
-        elif name in TRIP_COLUMNS or name == "_rest":
-            columns[name] = labels(column, lower=name in ("gender", "user_type"))
-        else:
-            columns[name] = attribute_values(column)
-    del columns["row"]
-    if "gender" in columns:
-        spelled = columns["gender"]
-        meant = pd.Categorical(
-            pd.array([*(GENDERS.get(text, text) for text in spelled.categories), None], "str")
-        )
-        columns["gender"] = meant[spelled.codes]
-    return pd.DataFrame(columns, copy=False)
+def _values_by_text(texts: list["pd.Index[str]"]) -> "pd.Series[Any]":
+    """What each cell of an attribute means, given its cells in all files."""
+    cells = texts[0].append(texts[1:]).unique()
+    return attribute_values(pa.chunked_array([cells.to_numpy(object)], pa.string())).set_axis(cells)

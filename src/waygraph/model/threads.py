@@ -8,6 +8,7 @@ from typing import Any, Protocol, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+PARTS_A_THREAD = 2  # one in hand and one to follow
 _MAX_THREADS = 4  # each holds its own working arrays
 
 
@@ -17,7 +18,8 @@ class Mapper(Protocol):
     def __call__(self, work: Callable[..., Result], items: Iterable[Any], *shared: Any) -> Iterator[Result]:
         """`work(*shared, item)` for each item, in order, with only a few under way or waiting to be taken.
 
-        All must be picklable, and `work` may run twice for an item. `shared` goes to each worker once.
+        All must be picklable, though closures will do, and `work` may run twice for an item. `work` and
+        `shared` go to each worker once.
         """
 
 
@@ -31,7 +33,7 @@ def on_threads(
     try:
         for item in items:
             pending.append(pool.submit(work, *shared, item))
-            if len(pending) > threads:
+            if len(pending) >= PARTS_A_THREAD * threads:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
