@@ -23,7 +23,7 @@ def test_jars_are_fetched_once_and_again_if_damaged(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("body", "cause"),
-    [(CONTENT[::-1], "SHA-256"), (CONTENT[:99], "SHA-256"), (None, "HTTP 404")],
+    [(CONTENT[::-1], "altered"), (CONTENT[:99], "cut off"), (None, "HTTP 404")],
     ids=["altered", "cut", "absent"],
 )
 def test_a_bad_download_is_refused_and_not_kept(tmp_path, monkeypatch, body, cause):
@@ -32,7 +32,7 @@ def test_a_bad_download_is_refused_and_not_kept(tmp_path, monkeypatch, body, cau
         with pytest.raises(ServerError, match=f"a-1.jar.*{cause}.*WAYGRAPH_MAVEN_URL") as caught:
             fetch_jars([JAR], tmp_path)
     assert "secret" not in str(caught.value)
-    assert not list(tmp_path.rglob("a-1*"))
+    assert not list(tmp_path.rglob("*a-1*"))
 
 
 def test_the_server_and_browser_are_pinned():

@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 
 import requests
 
+from waygraph.model.downloads import cause_of, download, is_whole, patient_session
 from waygraph.model.errors import InputError
 from waygraph.model.progress import progress
 
@@ -38,16 +39,16 @@ def download_citibike(system: str, period: str, folder: Path) -> list[Path]:
     last_year, last_month = (span[3], span[4]) if span[3] else (span[1], span[2])
     wanted = range(_months(span[1], span[2])[0], _months(last_year, last_month)[-1] + 1)
     base = (os.environ.get("WAYGRAPH_CITIBIKE_URL") or _BUCKET).rstrip("/")
-    folder.mkdir(parents=True, exist_ok=True)
     try:
-        with requests.Session() as session:
+        with patient_session(base) as session:
             files = _choose(list(_listing(session, base, jersey_city=system.upper() == "JC")), wanted)
-            for file in files:
-                if not ((folder / file.name).exists() and (folder / file.name).stat().st_size == file.size):
-                    _download(session, f"{base}/{quote(file.name)}", folder / file.name, file.size)
-    except (requests.RequestException, ElementTree.ParseError) as error:
+            for name, size, _ in files:
+                if not is_whole(folder / name, size):
+                    with progress(f"Fetching {name}", size, log=True) as advance:
+                        download(session, f"{base}/{quote(name)}", folder / name, advance, size=size)
+    except (requests.RequestException, ElementTree.ParseError, ValueError) as error:
         raise InputError(
-            f"Citi Bike's files cannot be fetched ({type(error).__name__}). Try again, or name files that you have."
+            f"Citi Bike's files cannot be fetched ({cause_of(error)}). Try again, or name files that you have."
         ) from error
     return [folder / file.name for file in files]
 
@@ -102,21 +103,3 @@ def _choose(listed: list[_Listed], wanted: range) -> list[_Listed]:
         )
         raise InputError(f"Citi Bike has no file for that period. {known}")
     return sorted(chosen, key=lambda file: file.months[0])
-
-
-def _download(session: requests.Session, url: str, file: Path, size: int) -> None:
-    part = file.with_suffix(f".{os.getpid()}.part")
-    try:
-        with (
-            progress(f"Fetching {file.name}", size, log=True) as advance,
-            session.get(url, stream=True, timeout=120) as reply,
-            part.open("wb") as out,
-        ):
-            reply.raise_for_status()
-            for chunk in reply.iter_content(1 << 18):
-                advance(out.write(chunk))
-        if part.stat().st_size != size:
-            raise InputError(f"The download of {file.name} was cut off. Run the command again.")
-        part.replace(file)
-    finally:
-        part.unlink(missing_ok=True)
