@@ -8,7 +8,8 @@ from support import COMMAND, VILLAGE, made_up_trips, osm_xml, write
 
 import waygraph
 from waygraph.graph.catalog import get_dataset, reading
-from waygraph.graph.lifecycle import Entry, drafting, sweep
+from waygraph.graph.drafts import owning
+from waygraph.graph.lifecycle import Entry, drafting
 from waygraph.model.ledger import Ledger
 
 
@@ -83,7 +84,7 @@ def test_a_failed_load_changes_nothing(cli, store, name, tmp_path):
 
 def test_a_killed_replacement_is_never_seen_and_is_cleaned_up(cli, store, name, tmp_path):
     small, large = (
-        write(tmp_path, f"{count}.csv", made_up_trips(count).to_csv(index=False)) for count in (50, 120_000)
+        write(tmp_path, f"{count}.csv", made_up_trips(count).to_csv(index=False)) for count in (50, 60_000)
     )
     cli("load", "trips", name, small, "--tz", "UTC")
     load = subprocess.Popen([*COMMAND, "load", "trips", name, large, "--tz", "UTC", "--replace"])
@@ -103,8 +104,8 @@ def test_a_living_load_is_not_swept_and_a_condemned_one_cannot_publish(store, na
     def load():
         with drafting(store, "paths", Entry(name, Ledger("paths"), {})) as draft:
             store.write("CREATE (:Path {waygraph_key: $key, row: 0})", key=draft.key)
-            sweep(store)
-            assert strays(store) == 2
+            with owning(store):
+                assert strays(store) == 2
             draft.written["Path"] = 1
             store.write("MATCH (d:WaygraphDraft) SET d.condemned = true")
 

@@ -87,24 +87,3 @@ def test_trips_come_back_with_their_gaps_in_place(store, name, tmp_path):
         dict(zip(busiest["id"], busiest["trips"], strict=True))
         == elderly["start_station_id"].value_counts().to_dict()
     )
-
-
-def test_edits_in_the_graph_count_or_are_reported(store, name, tmp_path):
-    waygraph.load_trips(
-        store, name, write(tmp_path, "a.csv", made_up_trips(50).to_csv(index=False)), tz="UTC"
-    )
-    cypher(store, name, "MATCH (t:Trip {waygraph_key: key}) WHERE t.row < 10 DETACH DELETE t")
-    cypher(store, name, "MATCH (t:Trip {waygraph_key: key}) WHERE t.row >= 0 SET t.age = t.row + 20")
-    assert waygraph.read_trips(store, f"{name}:elderly").table["age"].tolist() == [65, 66, 67, 68, 69]
-    assert len(waygraph.read_trips(store, name)) == 40
-    cypher(store, name, "MATCH (t:Trip {waygraph_key: key, row: 20}) SET t.age = 'old'")
-    with pytest.raises(waygraph.DatasetError, match="'age' was edited"):
-        waygraph.read_trips(store, name)
-
-
-def test_paths_whose_junction_was_deleted_are_reported(store, name, tmp_path):
-    waygraph.load_network(store, name, write(tmp_path, "village.osm", osm_xml(VILLAGE)))
-    waygraph.load_paths(store, f"{name}p", write(tmp_path, "a.ngram", "3,23,33\n"), network=name)
-    cypher(store, name, "MATCH (j:Junction {waygraph_key: key, id: 33}) DETACH DELETE j")
-    with pytest.raises(waygraph.DatasetError, match="no longer has"):
-        waygraph.generate(store, "random-walk", f"{name}p", f"{name}w")

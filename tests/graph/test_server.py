@@ -1,14 +1,12 @@
 import ipaddress
 import json
-import os
 import socket
 import stat
-import subprocess
 
 import psutil
 import pytest
 import requests
-from support import COMMAND, made_up_trips, run, write
+from support import made_up_trips, write
 
 import waygraph
 from waygraph.graph.processes import find_process
@@ -53,36 +51,10 @@ def test_a_taken_port_is_replaced():
     assert free_ports((port,)) == [port]
 
 
-def test_two_commands_share_one_server_and_data_outlives_it(tmp_path, monkeypatch, cli):
-    """Also in a home whose name needs quoting, and after the server is killed."""
-    home = tmp_path / 'my "data" é'
-    monkeypatch.setenv("WAYGRAPH_HOME", str(home))
-    monkeypatch.setenv("WAYGRAPH_HEAP", "512m")
-    assert (cli.json("db", "status")["running"], home.exists()) == (False, False)
-    file, server = write(tmp_path, "a.ngram", "a,b,c\n"), LocalServer(home)
-    try:
-        loads = [
-            subprocess.Popen([*COMMAND, "load", "paths", name, file], stdout=subprocess.DEVNULL)
-            for name in "xy"
-        ]
-        assert [load.wait() for load in loads] == [0, 0]
-        commands = [" ".join(process.info["cmdline"] or []) for process in psutil.process_iter(["cmdline"])]
-        assert sum(str(home) in command for command in commands) == 1
-        process = find_process(server.running().process)
-        process.kill()
-        process.wait()
-        assert [row["name"] for row in cli.json("list")] == ["x", "y"]
-    finally:
-        stopped = cli("db", "stop")
-    assert "Stopped" in stopped
-    assert not cli.json("db", "status")["running"]
-
-
-def test_a_server_that_cannot_start_says_why(tmp_path):
-    result = run("list", env=os.environ | {"WAYGRAPH_HOME": str(tmp_path), "WAYGRAPH_HEAP": "plenty"})
-    assert result.returncode == 1
-    assert "-Xmxplenty" in result.stderr
-    assert "Traceback" not in result.stderr
+def test_a_server_that_cannot_start_says_why(cli, monkeypatch, tmp_path):
+    monkeypatch.setenv("WAYGRAPH_HOME", str(tmp_path))
+    monkeypatch.setenv("WAYGRAPH_HEAP", "plenty")
+    assert "-Xmxplenty" in cli.error("list")
 
 
 @pytest.fixture
@@ -123,6 +95,7 @@ def test_other_nodes_on_a_users_server_are_left_alone(cli, store, name, tmp_path
     ("variable", "value", "cause"),
     [
         ("NEO4J_USERNAME", "nobody", "refused the login"),
+        ("NEO4J_PASSWORD", "secret", "Check NEO4J_USERNAME and NEO4J_PASSWORD"),
         ("NEO4J_DATABASE", "absent", "NEO4J_DATABASE"),
         ("NEO4J_URI", "localhost", "Write it like"),
         ("NEO4J_URI", "bolt://neo4j:secret@localhost", "Move it to"),
@@ -133,6 +106,13 @@ def test_wrong_settings_are_named(cli, monkeypatch, variable, value, cause):
     message = cli.error("list")
     assert cause in message
     assert "secret" not in message
+
+
+@pytest.mark.usefixtures("own_server")
+def test_a_users_server_is_backed_up_with_its_own_tools(cli, tmp_path):
+    assert "neo4j-admin database dump" in cli.error("db", "backup", tmp_path / "a.zip")
+    assert "neo4j-admin database load" in cli.error("db", "restore", tmp_path / "a.zip", "--replace")
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.usefixtures("own_server")

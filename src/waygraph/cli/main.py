@@ -1,5 +1,6 @@
 """The `waygraph` command. Nothing heavy is imported until a command runs."""
 
+import errno
 import io
 import sys
 from typing import Annotated
@@ -50,4 +51,7 @@ def main() -> None:
     try:
         app(prog_name="waygraph")
     except (waygraph.WaygraphError, OSError) as error:
-        sys.exit(f"Error: {printable(str(error))}")
+        full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        sys.exit(f"Error: {printable(str(error))}{'. Free some space, and run the command again.' * full}")
+    except MemoryError:
+        sys.exit("Error: waygraph ran out of memory. Take fewer files or a smaller selection at a time.")

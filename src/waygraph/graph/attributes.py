@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from waygraph.graph.catalog import Dataset, reading
+from waygraph.graph.catalog import Dataset, edited, reading
 from waygraph.graph.columns import Property, stored_properties
 from waygraph.graph.records import read_records
 from waygraph.graph.store import Store
@@ -39,5 +39,9 @@ def read_attributes(store: Store, dataset: Dataset, names: Collection[str]) -> p
     with reading(store, dataset):
         table, ends = read_records(store, dataset, properties, extras=extras)
     for name, pages in ends.items():
+        if any(len(ids) > 1 for page in pages for ids in page):
+            raise edited(dataset.name, f"a trip has two {stations[name]} relationships")
         table[name] = pd.Series([ids[0] if ids else None for page in pages for ids in page], dtype="str")
+    if (np.diff(table["row"].to_numpy(np.int64)) == 0).any():
+        raise edited(dataset.name, "two of its nodes have the same `row`")
     return table.set_index(table.pop("row").to_numpy(np.int64))

@@ -1,9 +1,10 @@
 """The `Dataset` nodes: what is in the graph, under which name."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal
 
 from waygraph.graph.schema import check_format
@@ -12,6 +13,12 @@ from waygraph.model.errors import DatasetError, InputError
 
 Kind = Literal["network", "paths", "trips", "layer"]
 MAX_NAME_LENGTH = 200
+_DETAILS = {
+    "network": ["ids"],
+    "paths": ["properties", "survey"],
+    "trips": ["properties", "zone"],
+    "layer": [],
+}
 
 
 @dataclass(frozen=True)
@@ -23,19 +30,53 @@ class Dataset:
     key: int
     count: int
     """Junctions of a network, states of a layer, or else paths or trips."""
-    ledger: dict[str, Any]
-    provenance: dict[str, Any]
-    details: dict[str, Any]
-    """What it takes to read the nodes back, and further sizes."""
-    groups: dict[str, str] = field(default_factory=dict)
+    texts: Mapping[str, Any]
+    """The node's JSON properties. Each is parsed when it is needed, so a damaged data set can still be dropped."""
     network: str | None = None
     network_key: int | None = None
     derived_from: tuple[str, ...] = ()
+
+    @cached_property
+    def ledger(self) -> dict[str, Any]:
+        """What was read, stored and left out."""
+        return self._parsed("ledger", "read", "stored", "dropped")
+
+    @cached_property
+    def provenance(self) -> dict[str, Any]:
+        """How it came to be."""
+        return self._parsed("provenance")
+
+    @cached_property
+    def details(self) -> dict[str, Any]:
+        """What it takes to read the nodes back, and further sizes."""
+        if self.kind not in _DETAILS or not isinstance(self.count, int) or self.count < 0:
+            raise edited(self.name, "its `kind` or `count` is not as it was written")
+        return self._parsed("details", "sizes", *_DETAILS[self.kind])
+
+    @cached_property
+    def groups(self) -> dict[str, str]:
+        """The condition of each group."""
+        groups = self._parsed("groups")
+        if not all(isinstance(condition, str) for condition in groups.values()):
+            raise edited(self.name, "a group's condition is not text")
+        return groups
 
     @property
     def synthetic(self) -> bool:
         """Whether the data was generated or made up, and not observed."""
         return bool(self.provenance.get("synthetic"))
+
+    def _parsed(self, name: str, *needed: str) -> dict[str, Any]:
+        with suppress(TypeError, ValueError):
+            value = json.loads(self.texts.get(name, ""))
+            if isinstance(value, dict) and value.keys() >= set(needed):
+                return value
+        raise edited(self.name, f"its `{name}` is no longer the JSON that was written")
+
+
+def edited(name: str, fault: str) -> DatasetError:
+    """The error for a data set that an edit has made inconsistent."""
+    return DatasetError(f"{name!r} was edited: {fault}. Undo the edit, or drop it and load it again.")
 
 
 _ENTRIES = """
@@ -126,7 +167,7 @@ def set_group(store: Store, dataset: Dataset, group: str, condition: str | None)
         )
         if not rows:
             raise DatasetError(f"{dataset.name!r} was dropped or replaced just now. Try again.")
-        groups = json.loads(rows[0]["groups"]) | {group: condition}
+        groups = replace(dataset, texts=rows[0]).groups | {group: condition}
         kept = {name: text for name, text in groups.items() if text is not None}
         run(
             "MATCH (d:Dataset {waygraph_key: $key}) SET d.groups = $groups",
@@ -139,19 +180,6 @@ def set_group(store: Store, dataset: Dataset, group: str, condition: str | None)
 
 def _dataset(row: Row) -> Dataset:
     entry = row["entry"]
-    ledger, provenance, details, groups = (
-        json.loads(entry[name]) for name in ("ledger", "provenance", "details", "groups")
-    )
-    return Dataset(
-        entry["name"],
-        entry["kind"],
-        entry["waygraph_key"],
-        entry["count"],
-        ledger,
-        provenance,
-        details,
-        groups,
-        row["network"],
-        row["network_key"],
-        tuple(row["sources"]),
-    )
+    name, kind, count = (entry.get(field) for field in ("name", "kind", "count"))
+    key, sources = entry["waygraph_key"], tuple(row["sources"])
+    return Dataset(name, kind, key, count, entry, row["network"], row["network_key"], sources)

@@ -19,7 +19,7 @@ def write_layer(store: Store, entry: Entry, states: list[list[Any]], edges: pd.D
             store, "State", draft.key, table, properties_of(table), numbered=True, lists=lists
         )
         write_relationships(
-            store, "NEXT", anchors, (edges["source"].to_numpy(), edges["target"].to_numpy()),
+            store, "NEXT", draft.key, anchors, (edges["source"].to_numpy(), edges["target"].to_numpy()),
             "count: $count[i], probability: $probability[i]",
             lambda rows: {name: edges[name].iloc[rows].tolist() for name in ("count", "probability")},
         )  # fmt: skip

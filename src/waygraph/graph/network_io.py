@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from waygraph.graph.batches import READ_BATCH, in_batches
-from waygraph.graph.catalog import Dataset, reading
+from waygraph.graph.catalog import Dataset, edited, reading
 from waygraph.graph.columns import Property, properties_of
 from waygraph.graph.lifecycle import Entry, drafting
-from waygraph.graph.records import flatten, read_places, write_nodes, write_relationships
+from waygraph.graph.records import flatten, read_page, read_places, write_nodes, write_relationships
 from waygraph.graph.store import Store
 from waygraph.model.arrays import offsets_of, owners, split_runs
-from waygraph.model.errors import DatasetError
 from waygraph.model.geometry import haversine
 from waygraph.model.modes import ANY_MODE, MODES, mode_names
 from waygraph.model.network import Network
@@ -59,7 +59,7 @@ def write_network(store: Store, entry: Entry, network: Network) -> None:
         anchors = write_nodes(store, "Junction", draft.key, places, properties)
         ends = np.searchsorted(junctions, roads.source), np.searchsorted(junctions, roads.target)
         names = [mode_names(mask) for mask in range(ANY_MODE + 1)]
-        write_relationships(store, "ROAD", anchors, ends, _ROAD, lists, mode_names=names)
+        write_relationships(store, "ROAD", draft.key, anchors, ends, _ROAD, lists, mode_names=names)
         draft.written["Junction"] = len(junctions)
         sizes = {
             "junctions": len(junctions),
@@ -79,7 +79,7 @@ def read_network(store: Store, dataset: Dataset) -> Network:
         ids = junctions["id"].tolist()
         pages = in_batches(
             "Reading roads", len(ids), READ_BATCH // 2,
-            lambda rows: store.read(_ROADS_FROM, key=dataset.key, ids=ids[rows], bits=bits)[0],
+            lambda rows: read_page(store, _ROADS_FROM, key=dataset.key, ids=ids[rows], bits=bits),
         )  # fmt: skip
     plain = ("source", "target", "length", "modes", "name", "highway")
     roads = pd.DataFrame({name: list(chain.from_iterable(page[name] for page in pages)) for name in plain})
@@ -92,11 +92,12 @@ def read_network(store: Store, dataset: Dataset) -> Network:
         or not (lengths >= 0).all()
         or roads["modes"].hasnans
         or junctions["lon"].hasnans
+        or lon.null_count
     ):
-        raise DatasetError(
-            f"The network {dataset.name!r} was edited: a junction lacks its location, or a road its length, "
-            "known modes or one point for each `via` node. Undo the edit, or load it again."
-        )
+        fault = "a junction lacks its location, or a road its length, known modes or one point for each `via` node"
+        raise edited(dataset.name, fault)
+    if len(via) and pa.types.is_string(via.type) != (dataset.details["ids"] == "text"):
+        raise edited(dataset.name, "the ids of `via` nodes are not of the type of the junctions'")
     inner = pd.DataFrame(
         {"id": via.to_pylist(), "lon": lon.to_pandas(), "lat": lat.to_pandas(), "keep": False}
     )

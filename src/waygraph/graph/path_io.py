@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 
 from waygraph.graph.batches import WRITE_BATCH
-from waygraph.graph.catalog import Dataset, reading
+from waygraph.graph.catalog import Dataset, edited, reading
 from waygraph.graph.columns import properties_of, stored_properties
+from waygraph.graph.edits import check_lists
 from waygraph.graph.lifecycle import Entry, drafting
 from waygraph.graph.records import find_anchors, flatten, read_records, write_flows, write_nodes
 from waygraph.graph.store import Store
 from waygraph.model.arrays import Ints, offsets_of, split_runs
+from waygraph.model.errors import InputError
 from waygraph.model.levels import junction_paths, path_lengths
 from waygraph.model.network import Network
 from waygraph.model.paths import Paths, number_nodes
@@ -85,14 +87,24 @@ def read_paths(
     properties = [
         item for item in stored_properties(dataset.details) if attributes is None or item.name in attributes
     ]
-    nodes = "coalesce(x.detail, x.nodes, [])" if detailed else "coalesce(x.nodes, [])"
-    batch = _batch(dataset.count, dataset.details["sizes"]["detailed_visits" if detailed else "visits"])
+    sizes = dataset.details["sizes"]
+    short, long = "coalesce(x.nodes, [])", "coalesce(x.detail, x.nodes, [])"
+    wanted = {"nodes": long if detailed else short}
+    if rows is None and sizes["detailed_visits"] > sizes["visits"]:
+        wanted["visits"] = f"size({short}) + size({long})"  # a quick sign that either list was edited
+    batch = _batch(dataset.count, sizes["detailed_visits" if detailed else "visits"])
     with reading(store, dataset):
-        table, extras = read_records(
-            store, dataset, properties, rows=rows, extras={"nodes": nodes}, batch=batch
-        )
-    visits, sizes = flatten(extras["nodes"], "Some paths' nodes")
-    return Paths(*number_nodes(visits), offsets_of(sizes), table, dataset.details["survey"])
+        table, extras = read_records(store, dataset, properties, rows=rows, extras=wanted, batch=batch)
+        if (
+            "visits" in extras
+            and sum(map(sum, extras["visits"])) != sizes["visits"] + sizes["detailed_visits"]
+        ):
+            check_lists(store, dataset)
+    visits, lengths = flatten(extras["nodes"], "Some paths' nodes")
+    try:
+        return Paths(*number_nodes(visits), offsets_of(lengths), table, dataset.details["survey"])
+    except InputError as error:
+        raise edited(dataset.name, "its node ids are neither all integers nor all text") from error
 
 
 def _batch(paths: int, visits: int) -> int:

@@ -6,16 +6,16 @@ and may point at places.
 
 from collections.abc import Callable, Mapping, Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from waygraph.graph.batches import READ_BATCH, WRITE_BATCH, in_batches
+from waygraph.graph.batches import READ_BATCH, WRITE_BATCH, in_batches, write_once
 from waygraph.graph.catalog import Dataset
 from waygraph.graph.columns import Parameters, Property, to_arrow, to_series
-from waygraph.graph.store import Row, Store
+from waygraph.graph.store import MistypedError, Row, Store
 from waygraph.model.arrays import Ids, Ints
 from waygraph.model.errors import DatasetError
 from waygraph.model.trips import NO_TIME, zoned
@@ -26,8 +26,30 @@ Lists = Callable[[slice], Mapping[str, list[Any]]]
 _RECORD_LABELS = {"trips": "Trip", "paths": "Path"}
 _LAST_ROW = 1 << 62
 _EACH_ROW = "WITH *, datetime({epochMillis: 0, timezone: $zone}) AS epoch UNWIND range(0, $size - 1) AS i"
-_ANCHORS = """WITH COLLECT {
-    UNWIND $anchors AS anchor OPTIONAL MATCH (n) WHERE elementId(n) = anchor RETURN n } AS places"""
+
+
+class Anchors(NamedTuple):
+    """The element ids of some nodes of one data set, by which later batches find them fastest."""
+
+    label: str
+    key: int
+    ids: Ids
+
+    @property
+    def found(self) -> str:
+        """Cypher that lists a batch's anchors as `places`.
+
+        Neo4j may give a deleted node's element id to another. Such a place is null, which fails the batch.
+        """
+        return f"""WITH COLLECT {{ UNWIND $anchors AS anchor OPTIONAL MATCH (n) WHERE elementId(n) = anchor
+            RETURN CASE WHEN n:{self.label} AND n.waygraph_key = $anchor_key THEN n END }} AS places"""
+
+    def parameters(self, ends: Mapping[str, Ints]) -> dict[str, Any]:
+        """Only the anchors that a batch uses, and its ends as positions among those; past the last for -1."""
+        positions = np.stack(list(ends.values()))
+        used = np.unique(positions[positions >= 0])
+        local = np.where(positions >= 0, np.searchsorted(used, positions), len(used)).tolist()
+        return dict(zip(ends, local, strict=True), anchors=self.ids[used].tolist(), anchor_key=self.key)
 
 
 def write_nodes(
@@ -39,13 +61,13 @@ def write_nodes(
     *,
     numbered: bool = False,
     links: Mapping[str, Ints] | None = None,
-    anchors: Ids | None = None,
+    anchors: Anchors | None = None,
     lists: Mapping[str, Callable[[slice], list[Any]]] | None = None,
     batch: int = WRITE_BATCH,
-) -> Ids:
-    """Create a node for each row. Returns their element ids, unless they have `links`.
+) -> Anchors:
+    """Create a node for each row. Returns them as anchors, unless they have `links`.
 
-    `links` gives, for each relationship type, the position among `anchors` (element ids) that each node
+    `links` gives, for each relationship type, the position among `anchors` that each node
     points at, or -1. `lists` gives list-valued properties.
     """
     links, lists = links or {}, lists or {}
@@ -64,16 +86,15 @@ def write_nodes(
         query = f"{_EACH_ROW} CREATE {node} RETURN collect(elementId(x)) AS made"
         if anchors is not None:
             ends = {kind: positions[rows] for kind, positions in links.items()}
-            parameters |= _anchored(anchors, ends)
-            query = f"{_ANCHORS} {_EACH_ROW} {_create_linked(node, ends)}"
-        made = store.write(
-            query, key=key, first=rows.start, size=rows.stop - rows.start, zone=zone, **parameters
+            parameters |= anchors.parameters(ends)
+            query = f"{anchors.found} {_EACH_ROW} {_create_linked(node, ends)}"
+        made = write_once(
+            store, query, key=key, first=rows.start, size=rows.stop - rows.start, zone=zone, **parameters
         )
         return made[0]["made"] if made else []
 
-    return np.array(
-        list(chain.from_iterable(in_batches(f"Writing {label} nodes", len(table), batch, write))), object
-    )
+    pages = in_batches(f"Writing {label} nodes", len(table), batch, write)
+    return Anchors(label, key, np.array(list(chain.from_iterable(pages)), object))
 
 
 def _create_linked(node: str, ends: Mapping[str, Ints]) -> str:
@@ -91,51 +112,37 @@ def _create_linked(node: str, ends: Mapping[str, Ints]) -> str:
 def write_relationships(
     store: Store,
     kind: str,
-    anchors: Ids,
+    key: int,
+    anchors: Anchors,
     ends: tuple[Ints, Ints],
     entries: str,
     lists: Lists,
     **constants: Any,
 ) -> None:
     """Create a relationship for each pair of positions among `anchors`. `entries` sets item `i` of `lists`."""
-    query = f"""{_ANCHORS} UNWIND range(0, size($source) - 1) AS i
+    query = f"""{anchors.found} UNWIND range(0, size($source) - 1) AS i
         WITH i, places[$source[i]] AS a, places[$target[i]] AS b CREATE (a)-[:{kind} {{{entries}}}]->(b)"""
 
     def write(rows: slice) -> None:
-        places = _anchored(anchors, {"source": ends[0][rows], "target": ends[1][rows]})
-        store.write(query, **places, **lists(rows), **constants)
+        places = anchors.parameters({"source": ends[0][rows], "target": ends[1][rows]})
+        write_once(store, query, key=key, **places, **lists(rows), **constants)
 
     in_batches(f"Writing {kind} relationships", len(ends[0]), WRITE_BATCH, write)
 
 
-def write_flows(store: Store, key: int, name: str, anchors: Ids, flows: pd.DataFrame) -> None:
+def write_flows(store: Store, key: int, name: str, anchors: Anchors, flows: pd.DataFrame) -> None:
     """Create a `FLOW` for each row of `source`, `target` and `count`."""
     counts = flows["count"].to_numpy()
     counts = counts if (counts % 1).any() else counts.astype(np.int64)
     ends = flows["source"].to_numpy(), flows["target"].to_numpy()
     entries = "waygraph_key: $key, dataset: $name, count: $count[i]"
     write_relationships(
-        store,
-        "FLOW",
-        anchors,
-        ends,
-        entries,
-        lambda rows: {"count": counts[rows].tolist()},
-        key=key,
-        name=name,
+        store, "FLOW", key, anchors, ends, entries, lambda rows: {"count": counts[rows].tolist()}, name=name
     )
 
 
-def _anchored(anchors: Ids, ends: Mapping[str, Ints]) -> dict[str, list[Any]]:
-    """Only the anchors that a batch uses, and its ends as positions among those; past the last for -1."""
-    positions = np.stack(list(ends.values()))
-    used = np.unique(positions[positions >= 0])
-    local = np.where(positions >= 0, np.searchsorted(used, positions), len(used))
-    return {"anchors": anchors[used].tolist()} | dict(zip(ends, local.tolist(), strict=True))
-
-
-def find_anchors(store: Store, label: str, key: int, ids: Ids) -> Ids:
-    """The element id of each place."""
+def find_anchors(store: Store, label: str, key: int, ids: Ids) -> Anchors:
+    """The places with these ids."""
     query = f"UNWIND $ids AS id MATCH (x:{label} {{waygraph_key: $key, id: id}}) RETURN collect(elementId(x)) AS found"
     pages = in_batches(
         f"Finding {label} nodes",
@@ -148,7 +155,7 @@ def find_anchors(store: Store, label: str, key: int, ids: Ids) -> Ids:
         raise DatasetError(
             f"{len(ids) - len(found):,} {label} nodes have been deleted. Load their data set again."
         )
-    return found
+    return Anchors(label, key, found)
 
 
 def read_places(
@@ -201,6 +208,16 @@ def read_records(
     return table, {name: [page[f"+{name}"] for page in pages] for name in extras or {}}
 
 
+def read_page(store: Store, query: str, /, **parameters: Any) -> Row:
+    """The one row of a query that takes stored values apart."""
+    try:
+        return store.read(query, **parameters)[0]
+    except MistypedError as error:
+        raise DatasetError(
+            f"A property was edited to a value of another type. Undo the edit, or load the data again. {error}"
+        ) from error
+
+
 def _page(
     store: Store, match: str, properties: Sequence[Property], extras: Mapping[str, str], **parameters: Any
 ) -> Row:
@@ -217,7 +234,7 @@ def _page(
         for column, value in item.read("r").items()
     ]
     returned = ["size(records) AS `+`", *columns, *(f"`+{name}`" for name in extras)]
-    page = store.read(f"{match} WITH {', '.join(collected)} RETURN {', '.join(returned)}", **parameters)[0]
+    page = read_page(store, f"{match} WITH {', '.join(collected)} RETURN {', '.join(returned)}", **parameters)
     for item in properties:
         for column in item.columns:
             page[column] = to_arrow(page[column], item.kind, item.name)

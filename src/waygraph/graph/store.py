@@ -2,6 +2,8 @@
 
 import logging
 import os
+import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -10,9 +12,9 @@ from typing import Any, Self, TypeVar
 from urllib.parse import urlsplit
 
 import neo4j
-from neo4j.exceptions import AuthError, ConfigurationError, DriverError, Neo4jError
+from neo4j.exceptions import AuthError, ConfigurationError, DriverError, IncompleteCommit, Neo4jError
 
-from waygraph.graph.server import USERNAME, LocalServer
+from waygraph.graph.server import MORE_HEAP, USERNAME, LocalServer
 from waygraph.model.errors import InputError, ServerError
 
 T = TypeVar("T")
@@ -20,10 +22,19 @@ Row = dict[str, Any]
 Run = Callable[..., list[Row]]
 """Runs one query, given as text and keyword parameters, inside a transaction."""
 
-_RETRY_SECONDS = 15
+_RETRY_SECONDS = 30  # long enough for a cluster to choose a new leader
+_SHUT = ("Could not append transaction", "encountered a critical error")
 
 # Two writers meet in a deadlock now and then, and the driver retries. Without a handler it would say so on stderr.
 logging.getLogger("neo4j").addHandler(logging.NullHandler())
+
+
+class MistypedError(ServerError):
+    """A query met a value of a type that it cannot work on."""
+
+
+class ServerLostError(ServerError):
+    """The server has gone or broken down, so there is no point in asking it to clean up."""
 
 
 @dataclass(frozen=True)
@@ -52,11 +63,13 @@ class Address:
 
 
 class Store:
-    """A connection to Neo4j, which is opened on first use. Threads may share it."""
+    """A connection to Neo4j, which is opened on first use and after the server was lost. Threads may share it."""
 
     def __init__(self, target: Address | LocalServer) -> None:
         self._target = target
         self._opened: tuple[neo4j.Driver, Address] | None = None
+        self._lost = False
+        self._opening = threading.Lock()
 
     def __enter__(self) -> Self:
         return self
@@ -74,21 +87,24 @@ class Store:
 
     def read(self, query: str, /, **parameters: Any) -> list[Row]:
         """Run a query that may not write. It is retried after a passing fault."""
-        with self._session() as session:
-            return session.execute_read(lambda transaction: _rows(transaction.run(query, parameters)))
+        return self._retried(
+            lambda session: session.execute_read(lambda tx: _rows(tx.run(query, parameters)))
+        )
 
     def write(self, query: str, /, **parameters: Any) -> list[Row]:
-        """Run a query in a transaction of its own, retried after a passing fault."""
+        """Run a query as a `transaction` of its own."""
         return self.transaction(lambda run: run(query, **parameters))
 
     def transaction(self, work: Callable[[Run], T]) -> T:
-        """Call `work` in one transaction, again after a passing fault. If it raises, nothing changes."""
-        with self._session() as session:
-            return session.execute_write(
-                lambda transaction: work(
-                    lambda query, /, **parameters: _rows(transaction.run(query, parameters))
-                )
+        """Call `work` in one transaction, again after a passing fault. If it raises, nothing changes.
+
+        The fault may come just after the commit, so doing `work` twice must be as good as once.
+        """
+        return self._retried(
+            lambda session: session.execute_write(
+                lambda tx: work(lambda query, /, **parameters: _rows(tx.run(query, parameters)))
             )
+        )
 
     def run_once(
         self, query: str, parameters: Mapping[str, Any], *, write: bool
@@ -98,10 +114,28 @@ class Store:
             result = session.run(query, dict(parameters))
             return list(result.keys()), _rows(result)
 
+    def _retried(self, attempt: Callable[[neo4j.Session], T]) -> T:
+        """The driver alone would give up on an unanswered commit, and wait for a local server that has died."""
+        first_fault = None
+        with self._session() as session:
+            while True:
+                try:
+                    return attempt(session)
+                except (Neo4jError, DriverError) as error:
+                    first_fault = first_fault or time.monotonic()
+                    passing = error.is_retryable() or isinstance(error, IncompleteCommit)
+                    dead = isinstance(self._target, LocalServer) and self._target.cause_of_death()
+                    if not passing or dead or time.monotonic() - first_fault > _RETRY_SECONDS:
+                        raise
+
     @contextmanager
     def _session(self, access: str = neo4j.WRITE_ACCESS) -> Iterator[neo4j.Session]:
         try:
-            driver, address = self._opened or self._open()
+            with self._opening:
+                if self._lost:
+                    self.close()
+                    self._lost = False
+                driver, address = self._opened or self._open()
             with driver.session(
                 database=address.database,
                 default_access_mode=access,
@@ -121,7 +155,7 @@ class Store:
                 auth=(address.username, address.password),
                 notifications_min_severity="OFF",
                 telemetry_disabled=True,
-                max_transaction_retry_time=_RETRY_SECONDS,
+                max_transaction_retry_time=1,
                 initial_retry_delay=0.05,
             )
         except ValueError as error:
@@ -134,29 +168,47 @@ class Store:
         self._opened = driver, address
         return self._opened
 
+    def _breakdown(self, error: Neo4jError | DriverError) -> str | None:
+        """What to do if the local server has died, or if Neo4j has shut a database that it could not write."""
+        shut = any(sign in str(error) for sign in _SHUT)
+        if not isinstance(self._target, LocalServer):
+            return (
+                "Neo4j cannot write any more. Check that its disk is not full, and restart it."
+                if shut
+                else None
+            )
+        shut |= getattr(error, "code", "").endswith("DatabaseUnavailable")  # it failed while starting
+        return self._target.abandon() if shut else self._target.cause_of_death()
+
     def _explain(self, error: Neo4jError | DriverError) -> Exception:
         target = self._target
+        if cause := self._breakdown(error):
+            self._lost = True
+            return ServerLostError(cause)
         if isinstance(target, LocalServer):
-            login = f"Check that {target.password_file} holds its password."
-            lost = f"Run the command again, which restarts it. Its logs are in {target.log_file.parent}."
+            login = (
+                f"Put its password in {target.password_file}, or delete that file and run `waygraph db stop` "
+                "to get a new one."
+            )
+            lost = f"Run `waygraph db stop` and try again. Its logs are in {target.log_file.parent}."
         else:
             login = "Check NEO4J_USERNAME and NEO4J_PASSWORD."
             lost = f"Check that it runs at {target.uri}, or unset NEO4J_URI to use the local server."
-        if isinstance(error, AuthError):
+        if isinstance(error, AuthError) or "AuthenticationRateLimit" in getattr(error, "code", ""):
             return ServerError(f"Neo4j refused the login. {login}")
         if isinstance(error, ConfigurationError):
             return ServerError(f"NEO4J_URI cannot be used ({error}). Write it like neo4j://localhost:7687.")
         if isinstance(error, DriverError):
-            return ServerError(f"Neo4j does not answer. {lost}")
+            self._lost = True
+            return ServerLostError(f"Neo4j does not answer. {lost}")
         if error.code.endswith("DatabaseNotFound"):
             return ServerError(f"Neo4j has no such database: {error.message} Check NEO4J_DATABASE.")
         if error.code.endswith("Statement.AccessMode"):
             return InputError("This query would change the graph. Add --write to allow that.")
         if "Memory" in error.code:
-            return ServerError(
-                "Neo4j ran out of memory. Give it more heap: for the local server, set WAYGRAPH_HEAP (such as 8g) "
-                "and run `waygraph db stop`."
-            )
+            return ServerError(MORE_HEAP)
+        if error.code.endswith("Statement.TypeError"):
+            return MistypedError(f"Neo4j refused: {error.message}")
         return ServerError(f"Neo4j refused: {error.message}")
 
 

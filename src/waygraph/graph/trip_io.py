@@ -6,13 +6,12 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from waygraph.graph.catalog import Dataset, reading
+from waygraph.graph.catalog import Dataset, edited, reading
 from waygraph.graph.columns import Property, properties_of, stored_properties
 from waygraph.graph.lifecycle import Entry, drafting
 from waygraph.graph.records import read_places, read_records, write_flows, write_nodes
 from waygraph.graph.store import Store
 from waygraph.model.arrays import Ints
-from waygraph.model.errors import DatasetError
 from waygraph.model.trips import ENDS, Trips
 
 STATION_LINKS = {"start": "FROM", "end": "TO"}
@@ -59,19 +58,22 @@ def read_trips(
         if attributes is None or item.name in (*attributes, *_ESSENTIAL) or item.kind == "point"
     ] + [Property("row", "integer")] * numbered
     expand = " ".join(f"OPTIONAL MATCH (x)-[:{kind}]->({end}_station)" for end, kind in STATION_LINKS.items())
-    # `id()` is deprecated as a lasting reference. Within one read it is safe, and spares a property look-up.
-    extras = {end: f"coalesce(id({end}_station), -1)" for end in ENDS}
+    # `id()` is deprecated, but spares a property look-up and is a tenth of the size of an `elementId`. It is
+    # not promised to last from one transaction to the next, so one that names no station is refused.
+    extras = {end: f"coalesce(id({end}_station), -1)" for end in ENDS} | {"trip": "id(x)"}
     with reading(store, dataset):
         stations = read_places(store, "Station", dataset.key, _STATION, node="id(x)")
-        table, ends = read_records(store, dataset, properties, rows=rows, extras=extras, expand=expand)
+        table, nodes = read_records(store, dataset, properties, rows=rows, extras=extras, expand=expand)
+    found = {name: np.fromiter(chain.from_iterable(pages), np.int64) for name, pages in nodes.items()}
+    if (np.diff(found["trip"]) == 0).any():
+        raise edited(dataset.name, "a trip has two FROM or two TO relationships")
     if any(table[name].hasnans for name in _ESSENTIAL):
-        raise DatasetError(
-            f"{dataset.name!r} was edited: a trip lacks its times or duration. "
-            "Undo the edit, or load the trips again."
-        )
+        raise edited(dataset.name, "a trip lacks its times or duration")
     stations = stations.astype({"id": "str", "name": "str"}).set_index("id").sort_index()
     position = pd.Index(stations.pop("node"))
     for end in ENDS:
-        codes = position.get_indexer(pd.Index(np.fromiter(chain.from_iterable(ends[end]), np.int64)))
+        codes = position.get_indexer(pd.Index(found[end]))
+        if ((codes < 0) & (found[end] >= 0)).any():
+            raise edited(dataset.name, "a trip starts or ends at a node that is none of its stations")
         table[f"{end}_station"] = pd.Categorical.from_codes(codes, stations.index.rename(None))
     return Trips(table.astype({"duration": "float64"}), stations)
