@@ -3,27 +3,28 @@
 import json
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
+from waygraph.frames import network_table, path_table, to_geodataframe, trip_table
 from waygraph.graph.catalog import get_dataset
 from waygraph.graph.store import Store
-from waygraph.model.arrays import split_runs
 from waygraph.model.errors import InputError
-from waygraph.model.modes import mode_names
-from waygraph.model.network import Network
+from waygraph.model.files import whole_file
 from waygraph.model.paths import Paths
-from waygraph.model.trips import ENDS, Trips
-from waygraph.selection import read_network, select
+from waygraph.model.progress import progress
+from waygraph.selection import Selection, read_network, select
+
+if TYPE_CHECKING:
+    import geopandas as gpd
 
 _TABLES = (".csv", ".parquet")
+_MAPS = {".geojson": "GeoJSON", ".gpkg": "GPKG"}
 # What a spreadsheet would run. Plain numbers and lists of them, such as negative ids, are harmless.
 _FORMULA = r"^(?![-\d. ]*$)(?=\s*[=+\-@]|[\t\r])"
 
@@ -34,26 +35,57 @@ def export(
     file: str | os.PathLike[str],
     *,
     detailed: bool = False,
+    order: int | None = None,
     replace: bool = False,
 ) -> int:
-    """Write paths, trips or a network's roads as `.csv` or `.parquet`, or paths as `.ngram`. Returns the rows written.
+    """Write a network, paths or trips, and return the number of rows or edges written.
 
-    `detailed` keeps the redundant nodes.
+    The file is `.csv`, `.parquet`, `.geojson`, `.gpkg` or `.graphml`, or for paths and trips `.ngram`. Their
+    GraphML is the de Bruijn layer of `order`, by default 1. `detailed` keeps the redundant nodes.
     """
     target, dataset = Path(file), get_dataset(store, selection.partition(":")[0], "network", "paths", "trips")
-    suffix = check_target(
-        target, _TABLES if dataset.kind == "network" else (*_TABLES, ".ngram"), replace=replace
-    )
-    if dataset.kind == "network":
-        table = network_table(read_network(store, selection), detailed=detailed)
-    elif suffix == ".ngram":
-        return write_ngrams(select(store, selection).paths(store, detailed=detailed).visiting(), target)
-    elif dataset.kind == "trips":
-        table = trip_table(select(store, selection).trips(store))
-    else:
-        table = path_table(select(store, selection).paths(store, detailed=detailed))
-    write_table(table, target)
-    return len(table)
+    streets, placeless = dataset.kind == "network", dataset.kind == "paths" and dataset.network is None
+    suffixes = (*_TABLES, *(() if placeless else _MAPS), ".graphml", *(() if streets else (".ngram",)))
+    suffix = check_target(target, suffixes, replace=replace)
+    if order is not None and (streets or suffix != ".graphml"):
+        raise InputError("--order is for paths or trips written as .graphml. Leave it out.")
+    with progress(f"Writing {target.name}"):
+        if streets:
+            return _export_network(store, selection, target, detailed=detailed)
+        return _export_selection(store, select(store, selection), target, detailed=detailed, order=order)
+
+
+def _export_network(store: Store, name: str, file: Path, *, detailed: bool) -> int:
+    network = read_network(store, name)
+    if file.suffix.lower() == ".graphml":
+        from waygraph.graphs import write_network_graphml
+
+        return write_network_graphml(network, file, detailed=detailed)
+    if file.suffix.lower() in _MAPS:
+        return write_map(to_geodataframe(network, detailed=detailed), file)
+    return write_table(network_table(network, detailed=detailed), file)
+
+
+def _export_selection(store: Store, part: Selection, file: Path, *, detailed: bool, order: int | None) -> int:
+    suffix, trips = file.suffix.lower(), part.dataset.kind == "trips"
+    if suffix == ".ngram":
+        return write_ngrams(part.paths(store, detailed=detailed).visiting(), file)
+    if suffix == ".graphml":
+        from waygraph.graphs import write_layer_graphml
+
+        return write_layer_graphml(
+            part.analysed(store, detailed=detailed), file, order=1 if order is None else order
+        )
+    if suffix in _TABLES:
+        table = trip_table(part.trips(store)) if trips else path_table(part.paths(store, detailed=detailed))
+        return write_table(table, file)
+    if trips:
+        return write_map(to_geodataframe(part.trips(store)), file)
+    # Lines follow every node, as junctions alone do not say which of two roads a path took.
+    lines = to_geodataframe(part.paths(store, detailed=True), network=part.network(store))
+    if not detailed:
+        lines["nodes"] = path_table(part.paths(store, attributes=["id"]))["nodes"]
+    return write_map(lines, file)
 
 
 def check_target(file: Path, suffixes: tuple[str, ...], *, replace: bool) -> str:
@@ -67,47 +99,7 @@ def check_target(file: Path, suffixes: tuple[str, ...], *, replace: bool) -> str
     return file.suffix.lower()
 
 
-def path_table(paths: Paths) -> pd.DataFrame:
-    """One row a path, with its `nodes` as a list."""
-    table = paths.table.rename(columns={"weight": "survey_weight"} if paths.survey else {})
-    table.insert(1, "nodes", pd.Series(paths.sequences(), dtype=object))
-    return table
-
-
-def trip_table(trips: Trips) -> pd.DataFrame:
-    """One row a trip, with its stations' names and its coordinates."""
-    table = trips.table.drop(
-        columns=[f"{end}_{part}" for end in ENDS for part in ("station", "lon", "lat")], errors="ignore"
-    )
-    for end in ENDS:
-        place, lon, lat = trips.places(end)
-        table[f"{end}_station_id"] = trips.table[f"{end}_station"]
-        table[f"{end}_station_name"] = trips.stations["name"].array.take(trips.station(end), allow_fill=True)
-        table[f"{end}_lon"], table[f"{end}_lat"] = lon[place], lat[place]
-    return table
-
-
-def network_table(network: Network, *, detailed: bool = False) -> pd.DataFrame:
-    """One row a road, or with `detailed` an edge."""
-    links: Any = network if detailed else network.roads
-    ends = (network.sources, network.targets) if detailed else (links.source, links.target)
-    table = pd.DataFrame(
-        {"source": network.ids[ends[0]], "target": network.ids[ends[1]], "length": links.length}
-    )
-    table[["name", "highway"]] = (
-        network.streets[["name", "highway"]].iloc[links.street].reset_index(drop=True)
-    )
-    table["modes"] = pd.Series(links.modes).map(
-        {mask: mode_names(mask) for mask in np.unique(links.modes).tolist()}
-    )
-    if not detailed:
-        table["via"] = pd.Series(split_runs(network.ids[links.via], links.via_offsets), dtype=object)
-    for side, nodes in zip(("source", "target"), ends, strict=True):
-        table[f"{side}_lon"], table[f"{side}_lat"] = network.lon[nodes], network.lat[nodes]
-    return table
-
-
-def write_table(table: pd.DataFrame, file: Path) -> None:
+def write_table(table: pd.DataFrame, file: Path) -> int:
     """Write Parquet, or CSV in which lists are space-separated and no text can act as a formula."""
     with whole_file(file) as part:
         if file.suffix.lower() == ".parquet":
@@ -121,6 +113,18 @@ def write_table(table: pd.DataFrame, file: Path) -> None:
                 )
             except pa.ArrowInvalid:  # some cell holds a comma, a quote or a line break
                 pyarrow.csv.write_csv(data, part)
+    return len(table)
+
+
+def write_map(table: "gpd.GeoDataFrame", file: Path) -> int:
+    """Write GeoJSON or a GeoPackage, with lists as text. Its one layer is named after the file."""
+    flat = table.assign(**{name: _joined(table[name]) for name in table.columns.drop("geometry")})
+    driver = _MAPS[file.suffix.lower()]
+    # A GeoPackage would take a user's `fid` or `geom` for its own column.
+    options = {"FID": "row", "GEOMETRY_NAME": "geometry"} if driver == "GPKG" else {"RFC7946": "YES"}
+    with whole_file(file) as part:
+        flat.to_file(part, driver=driver, layer=file.stem, layer_options=options, use_arrow=True)
+    return len(table)
 
 
 def write_ngrams(paths: Paths, file: Path) -> int:
@@ -138,32 +142,26 @@ def write_ngrams(paths: Paths, file: Path) -> int:
     return len(paths)
 
 
-@contextmanager
-def whole_file(file: Path) -> Iterator[Path]:
-    """Yield a path to write to, which takes the place of `file` only once it is whole."""
-    part = file.with_name(f".{os.getpid()}.{file.name}")
-    try:
-        yield part
-        part.replace(file)
-    finally:
-        part.unlink(missing_ok=True)
-
-
 def _as_cells(column: "pd.Series[Any]") -> "pd.Series[Any]":
     if isinstance(column.dtype, pd.DatetimeTZDtype):
         return _with_offsets(column)
     if column.dtype.kind in "iufb":
         return column
-    if column.dtype == object and any(isinstance(value, list) for value in column.iloc[:100]):
-        items = [list(map(str, values)) if isinstance(values, list) else [] for values in column]
-        plain = not re.search(r"[\s,;|\[]|->", "".join({item for values in items for item in values}))
-        column = pd.Series(
-            [" ".join(values) if plain else json.dumps(values, ensure_ascii=False) for values in items],
-            column.index,
-        )
-    texts = column.astype("str").astype("category")
+    texts = _joined(column).astype("str").astype("category")
     guarded = pd.Series([re.sub(_FORMULA, "'", text) for text in texts.cat.categories], dtype="str")
     return pd.Series(guarded.array.take(texts.cat.codes.to_numpy(), allow_fill=True), column.index)
+
+
+def _joined(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Lists as space-separated text, or as JSON if an item holds a separator."""
+    if column.dtype != object or not any(isinstance(value, list) for value in column.iloc[:100]):
+        return column
+    items = [list(map(str, values)) if isinstance(values, list) else [] for values in column]
+    plain = not re.search(r"[\s,;|\[]|->", "".join({item for values in items for item in values}))
+    return pd.Series(
+        [" ".join(values) if plain else json.dumps(values, ensure_ascii=False) for values in items],
+        column.index,
+    )
 
 
 def _with_offsets(times: "pd.Series[Any]") -> "pd.Series[Any]":

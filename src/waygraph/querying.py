@@ -20,17 +20,18 @@ _SELECTIONS = {"dataset": "rows", "other": "other_rows"}
 
 
 def list_queries() -> pd.DataFrame:
-    """The shipped queries, with the parameters that each needs and those that it may take."""
+    """The shipped queries, with the parameters that each needs and may take, and the kinds of data that it is for."""
     rows = [
         (
             query.name,
             query.description,
             [name for name in query.parameters if name not in query.defaults],
             list(query.defaults),
+            query.kinds,
         )
         for query in shipped_queries().values()
     ]
-    return pd.DataFrame(rows, columns=["name", "description", "needs", "takes"])
+    return pd.DataFrame(rows, columns=["name", "description", "needs", "takes", "kinds"])
 
 
 def find_query(source: str | os.PathLike[str]) -> Query:
@@ -62,9 +63,9 @@ def query(
         for name, rows in _SELECTIONS.items():
             if name in given and ":" in str(given[name]) and rows in found.parameters:
                 given[name], given[rows] = select(store, given[name]).parameters.values()
-            if name in given:
+            if given.get(name) is not None:
                 given[name] = str(given[name])
-                datasets.append(get_dataset(store, given[name]))
+                datasets.append(get_dataset(store, given[name], *found.kinds))
     with reading(store, *datasets):
         columns, records = run_query(store, found, given, write=write)
     return pd.DataFrame(records, columns=columns, dtype=object).convert_dtypes()

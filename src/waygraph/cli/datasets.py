@@ -40,19 +40,26 @@ def drop(name: Name, as_json: Json = False) -> None:
     print_outcome({"dropped": name}, f"Dropped {name}.", as_json=as_json)
 
 
-@app.command(epilog=example("export jc:elderly elderly.csv", "export taxis taxis.ngram"))
+@app.command(
+    epilog=example(
+        "export jc:elderly elderly.csv", "export taxis taxis.gpkg", "export taxis turns.graphml --order 2"
+    )
+)
 def export(
     selection: Selection,
     file: Annotated[
-        Path, typer.Argument(help=".csv or .parquet; for paths also .ngram.", show_default=False)
+        Path, typer.Argument(help=".csv, .parquet, .geojson, .gpkg, .graphml or .ngram.", show_default=False)
     ],
     detailed: Detailed = False,
+    order: Annotated[
+        int | None, typer.Option(help="The de Bruijn layer to write as .graphml.", show_default="1")
+    ] = None,
     replace: Replace = False,
     as_json: Json = False,
 ) -> None:
     """Write paths, trips or a network's roads to a file."""
     with waygraph.connect() as store:
-        rows = waygraph.export(store, selection, file, detailed=detailed, replace=replace)
+        rows = waygraph.export(store, selection, file, detailed=detailed, order=order, replace=replace)
     print_outcome({"file": str(file), "rows": rows}, f"Wrote {rows:,} rows to {file}.", as_json=as_json)
 
 

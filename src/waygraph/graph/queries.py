@@ -5,12 +5,13 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.resources import files
-from typing import Any
+from typing import Any, cast
 
 import neo4j.graph
 import neo4j.spatial
 import neo4j.time
 
+from waygraph.graph.catalog import Kind
 from waygraph.graph.store import Row, Store
 from waygraph.model.errors import InputError
 
@@ -20,7 +21,11 @@ _NOT_CODE = re.compile(r"""//[^\n]*|/\*.*?\*/|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*
 
 @dataclass(frozen=True)
 class Query:
-    """Cypher text. Its opening comment describes it, and `// :param name => JSON` lines give defaults."""
+    """Cypher text. Its opening comment describes it, and `// :param name => JSON` lines give defaults.
+
+    In a shipped query, `// :kind` lists the kinds of `$dataset` that it is for, and `// :phrase` is a search
+    phrase for Bloom.
+    """
 
     name: str
     text: str
@@ -42,6 +47,24 @@ class Query:
     def parameters(self) -> list[str]:
         """Every parameter that the query uses."""
         return list(dict.fromkeys(re.findall(r"\$(\w+)", _NOT_CODE.sub(" ", self.text))))
+
+    @property
+    def kinds(self) -> list[Kind]:
+        """The kinds of data set that it is for."""
+        return cast(list[Kind], " ".join(self._directives("kind")).split())
+
+    @property
+    def phrases(self) -> list[str]:
+        """What runs it in Bloom."""
+        return self._directives("phrase")
+
+    def filled(self, values: Mapping[str, Any]) -> str:
+        """A shipped query without its comments, with `values` in the place of those parameters."""
+        code = re.sub(r"^ *//.*\n", "", self.text, flags=re.MULTILINE).strip()
+        return re.sub(r"\$(\w+)", lambda m: json.dumps(values[m[1]]) if m[1] in values else m[0], code)
+
+    def _directives(self, name: str) -> list[str]:
+        return re.findall(rf"^// :{name} (.+)$", self.text, re.MULTILINE)
 
 
 def shipped_queries() -> dict[str, Query]:

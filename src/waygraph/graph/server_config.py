@@ -1,5 +1,6 @@
 """How the local server is set up: loopback only, silent, and sized to the machine."""
 
+import json
 import os
 import socket
 from contextlib import ExitStack
@@ -50,7 +51,10 @@ def java_options(memory: int) -> list[str]:
 
 
 def neo4j_conf(*, bolt_port: int, http_port: int, memory: int) -> str:
-    """The text of `neo4j.conf`."""
+    """The text of `neo4j.conf`. The folder of web files that it names is made if it is not there."""
+    from waygraph.graph.browser import GUIDE, login_commands
+    from waygraph.graph.browser_site import web_folder
+
     sockets = f"ws://{HOST}:{bolt_port} ws://localhost:{bolt_port}"
     settings = {
         "server.default_listen_address": HOST,
@@ -70,6 +74,9 @@ def neo4j_conf(*, bolt_port: int, http_port: int, memory: int) -> str:
             "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; "
             f"connect-src 'self' {sockets}; frame-ancestors 'none'"
         ),
+        "internal.dbms.web_dir_path": json.dumps(str(web_folder()))[1:-1],  # Java's escapes are JSON's
+        "browser.post_connect_cmd": login_commands(f"http://localhost:{http_port}/browser/{GUIDE}"),
+        "browser.remote_content_hostname_whitelist": "localhost",
         # Community has no checkpoint procedure. With the default interval a large load leaves
         # gigabytes of transaction log, which a restart after a kill has to replay.
         "db.checkpoint.interval.time": "10s",

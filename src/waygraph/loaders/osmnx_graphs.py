@@ -22,6 +22,7 @@ from waygraph.loaders.tables import decode
 from waygraph.model.errors import InputError
 from waygraph.model.geometry import haversine
 from waygraph.model.ledger import Ledger
+from waygraph.model.modes import mode_mask
 from waygraph.model.network import Network
 
 
@@ -69,6 +70,8 @@ def convert_graph(graph: "nx.Graph[Any]", modes: int, name: str = "The graph") -
     Every node of a simplified graph stays a junction. OSMnx has forgotten the ids of the nodes between
     them, so the points of each edge's geometry become redundant nodes with negative ids.
     """
+    if not isinstance(graph, nx.Graph):
+        raise InputError(f"A {type(graph).__name__} is no graph. Make one with `osmnx.graph_from_gdfs`.")
     for node, data in graph.nodes(data=True):
         if not isinstance(node, int | np.integer) or "x" not in data or "y" not in data:
             raise InputError(f"{name}: node {node!r} lacks an integer id, x or y, which OSMnx's nodes have.")
@@ -118,7 +121,12 @@ def _values(data: dict[str, Any], key: str) -> list[str]:
 
 
 def _edge_modes(data: dict[str, Any]) -> tuple[int, int]:
-    """The modes that every merged way allows; if that is none, those that any allows."""
+    """The modes that every merged way allows; if that is none, those that any allows.
+
+    A graph that waygraph wrote lists the `modes` of each direction.
+    """
+    if isinstance(data.get("modes"), list):
+        return mode_mask(data["modes"]), 0
     values = {key: _values(data, key) for key in KEYS.intersection(data)}
     tags = {key: ";".join(texts).lower() for key, texts in values.items()}
     if tags.get("oneway") in ("-1", "reverse"):  # OSMnx has already turned such an edge round

@@ -1,5 +1,6 @@
 // Of the subpaths of $order steps in either set of paths, the share that is in both.
 // Order 0 compares nodes and order 1 roads. $rows, $other_rows: only these paths.
+// :kind paths
 // :param order => 0
 // :param detailed => false
 // :param rows => null
@@ -7,7 +8,7 @@
 UNWIND [[1, $dataset], [2, $other]] AS pair
 WITH pair[0] AS side, pair[1] AS name
 MATCH (d:Dataset {name: name})
-MATCH (p:Path {waygraph_key: d.waygraph_key})
+MATCH (p:Path {waygraph_key: d.waygraph_key}) USING INDEX p:Path(waygraph_key, row)
 WHERE p.row IS NOT NULL AND CASE side
   WHEN 1 THEN $rows IS NULL OR p.row IN $rows
   ELSE $other_rows IS NULL OR p.row IN $other_rows END

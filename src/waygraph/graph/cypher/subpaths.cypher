@@ -1,5 +1,6 @@
 // The most used subpaths of $order steps. $through: only those that visit one of these node ids.
 // $along: only those that take one of these steps, each a pair of ids. $rows: only these paths.
+// :kind paths
 // :param order => 2
 // :param top => 20
 // :param detailed => false
@@ -7,7 +8,7 @@
 // :param along => null
 // :param rows => null
 MATCH (d:Dataset {name: $dataset})
-MATCH (p:Path {waygraph_key: d.waygraph_key})
+MATCH (p:Path {waygraph_key: d.waygraph_key}) USING INDEX p:Path(waygraph_key, row)
 WHERE p.row IS NOT NULL AND ($rows IS NULL OR p.row IN $rows)
 WITH CASE WHEN $detailed THEN coalesce(p.detail, p.nodes) ELSE p.nodes END AS nodes,
      coalesce(p.weight, 1) AS weight
