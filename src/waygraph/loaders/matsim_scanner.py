@@ -40,6 +40,8 @@ def scan_events(
         if rest != b"<events":
             raise _not_utf8(source)
         while block := stream.read(BLOCK):
+            offset += len(block)
+            source.check_ratio(offset)
             if len(rest) > MAX_TAG_BYTES:
                 raise too_long(source, line)
             data = np.frombuffer(rest + block, np.uint8)

@@ -60,14 +60,13 @@ def walk(
 
     parser.StartElementHandler, parser.CharacterDataHandler = opened, text.append
     parser.EndElementHandler = lambda tag: end(tag, "".join(text).strip())
-    with source.open() as stream:
-        fed = 0
-        while block := stream.read(_BLOCK):
-            _feed(source, parser, block)
-            fed += len(block)
-            if (fed - parser.CurrentByteIndex) % (1 << 32) > MAX_TAG_BYTES:  # the index may have 32 bits
-                raise too_long(source, parser.CurrentLineNumber)
-            yield
+    fed = 0
+    for block in source.blocks(_BLOCK):
+        _feed(source, parser, block)
+        fed += len(block)
+        if (fed - parser.CurrentByteIndex) % (1 << 32) > MAX_TAG_BYTES:  # the index may have 32 bits
+            raise too_long(source, parser.CurrentLineNumber)
+        yield
     try:
         parser.Parse(b"", True)
     except expat.ExpatError as error:

@@ -5,6 +5,7 @@ import gzip
 import hashlib
 import io
 import lzma
+import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -20,6 +21,9 @@ from waygraph.model.errors import InputError
 
 MAX_UNPACKED_BYTES = 8 << 30
 """The most that one table may unpack to. A month of New York's trips is about 1 GiB."""
+MAX_RATIO = 100
+"""How many times its size a file may unpack to, past `_ALWAYS_ALLOWED`. Trips and events pack 5 to 20 times."""
+_ALWAYS_ALLOWED = 64 << 20
 
 _UNPACKERS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".gz": gzip.open,
@@ -45,6 +49,10 @@ class Source:
 
     name: str
     _open: Callable[[], IO[bytes]]
+    allowance: int = MAX_UNPACKED_BYTES
+    """The bytes that it may unpack to, going by the space that it takes on disk."""
+    least: int = 0
+    """The bytes that it is known to have."""
 
     @property
     def suffix(self) -> str:
@@ -58,15 +66,31 @@ class Source:
         with _readable(self.name), self._open() as packed, unpack(packed) as stream:
             yield stream
 
+    def blocks(self, size: int) -> Iterator[bytes]:
+        """The unpacked bytes, `size` at a time."""
+        unpacked = 0
+        with self.open() as stream:
+            while block := stream.read(size):
+                unpacked += len(block)
+                self.check_ratio(unpacked)
+                yield block
+
     def read(self) -> bytes:
         """All the unpacked bytes."""
-        chunks, size = [], 0
-        with self.open() as stream:
-            while chunk := stream.read(1 << 26):
-                chunks.append(chunk)
-                size += len(chunk)
-                _check_size(self.name, size)
-        return b"".join(chunks)
+        _check_size(self.name, self.least)
+        data = io.BytesIO()
+        for block in self.blocks(1 << 24):
+            data.write(block)
+            _check_size(self.name, data.tell())
+        return data.getvalue()
+
+    def check_ratio(self, unpacked: int) -> None:
+        """Refuse a small file that would fill the memory."""
+        if unpacked > self.allowance:
+            raise InputError(
+                f"{self.name} unpacks to more than {MAX_RATIO} times its size. If it is genuine, unpack it, "
+                "or save it as plain text, and load that."
+            )
 
 
 def plain_suffix(name: str) -> str:
@@ -80,7 +104,9 @@ def existing_file(path: Path) -> Source:
     if not path.exists() or path.is_dir():
         what = "is a folder, not a file" if path.is_dir() else "does not exist"
         raise InputError(f"{path} {what}. Check the path.")
-    return Source(str(path), lambda: path.open("rb"))
+    size = path.stat().st_size
+    allowance = max(MAX_RATIO * size, _ALWAYS_ALLOWED) if path.is_file() else sys.maxsize
+    return Source(str(path), partial(path.open, "rb"), allowance, size)
 
 
 def find_files(paths: Iterable[Path], suffixes: tuple[str, ...]) -> list[Path]:
@@ -132,15 +158,19 @@ def _unzip(source: Source, suffixes: tuple[str, ...], depth: int) -> Iterator[So
         members = [member for member in archive.infolist() if _wanted(PurePath(member.filename), suffixes)]
     if not members:
         raise InputError(f"{source.name} holds no {', '.join(suffixes)} file.")
+    source.check_ratio(sum(member.file_size for member in members))
+    packed = sum(member.compress_size for member in members) or 1
     for member in sorted(members, key=lambda member: member.filename):
-        inner = Source(f"{source.name}/{member.filename}", partial(_open_member, source, member))
+        share = max(source.allowance * member.compress_size // packed, member.file_size)
+        inner = Source(f"{source.name}/{member.filename}", partial(_open_member, source, member), share)
         _check_size(inner.name, member.file_size)
         yield from _unzip(inner, suffixes, depth + 1)
 
 
 def _open_member(source: Source, member: zipfile.ZipInfo) -> IO[bytes]:
-    with source.open() as stream, zipfile.ZipFile(stream) as archive:
-        return io.BytesIO(archive.read(member))
+    with source.open() as stream, zipfile.ZipFile(stream) as archive, archive.open(member) as unpacked:
+        # Read without a size, a member that understates its own would be unpacked whole first.
+        return io.BytesIO(unpacked.read(member.file_size + 1))
 
 
 def _check_size(name: str, size: int) -> None:

@@ -66,7 +66,7 @@ def read_table(source: Source, aliases: Aliases) -> Table:
     """Read Parquet with its own types, or delimited text with every cell as text."""
     data = source.read()
     if source.suffix == ".parquet":
-        return _read_parquet(source.name, data, aliases)
+        return _read_parquet(source, data, aliases)
     return parse_table(source.name, data, aliases)
 
 
@@ -180,10 +180,15 @@ def _filled(table: pa.Table) -> Bools:
     return filled
 
 
-def _read_parquet(name: str, data: bytes, aliases: Aliases) -> Table:
+def _read_parquet(source: Source, data: bytes, aliases: Aliases) -> Table:
+    name = source.name
     try:
+        layout = pyarrow.parquet.read_metadata(pa.BufferReader(data))
+        encoded = sum(layout.row_group(index).total_byte_size for index in range(layout.num_row_groups))
+        source.check_ratio(max(encoded, 4 * layout.num_rows * layout.num_columns))
         table = pyarrow.parquet.read_table(pa.BufferReader(data))
-    except (pa.ArrowException, OSError) as error:
+        table.validate(full=True)
+    except (pa.ArrowException, OSError, ValueError) as error:
         raise InputError(f"{name} is not a whole Parquet file ({error}). Save it again.") from error
     table = table.select([column for column in table.column_names if not column.startswith("__index_level_")])
     names = _column_names(name, table.column_names, aliases)

@@ -22,6 +22,7 @@ from waygraph.model.trips import NO_TIME
 DateOrder = Literal["dmy", "mdy"]
 
 _DAY = 86_400_000
+_FIRST, _LAST = np.array(["1700", "9999"], "datetime64[ms]").view(np.int64)
 _STAMP = (
     r'(?i)^[\s"]*(?P<date>\S.*?)[T\s,]+(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?'
     r'\s*(?P<half>[AP]M)?\s*(?P<offset>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?[\s"]*$'
@@ -104,7 +105,7 @@ def _from_iso(column: pa.ChunkedArray) -> Times:
             raise pa.ArrowInvalid("a time of day is missing")
         column = column.cast(pa.timestamp("us"))
     milliseconds = column.cast(pa.timestamp("ms", column.type.tz), safe=False).cast(pa.int64())
-    return Times(milliseconds.fill_null(NO_TIME).to_numpy(), np.full(len(column), utc))
+    return Times(_within_reach(milliseconds.fill_null(NO_TIME).to_numpy()), np.full(len(column), utc))
 
 
 def _from_parts(day: np.ndarray, stamps: pa.StructArray) -> Times:
@@ -137,7 +138,13 @@ def _from_numbers(texts: pa.Array) -> Times:
 
 
 def _whole(milliseconds: np.ndarray) -> Ints:
-    return np.where(np.isnan(milliseconds), NO_TIME, np.nan_to_num(milliseconds).round().astype(np.int64))
+    known = np.nan_to_num(milliseconds).round().astype(np.int64)
+    return np.where(np.isnan(milliseconds), NO_TIME, _within_reach(known))
+
+
+def _within_reach(milliseconds: Ints) -> Ints:
+    """Databases write the years 1 and 9999 for no time, and time zones cannot be applied to them."""
+    return np.where((milliseconds >= _FIRST) & (milliseconds < _LAST), milliseconds, NO_TIME)
 
 
 def _offset_minutes(text: str) -> int:
