@@ -14,6 +14,7 @@ from typing import Any
 
 from waygraph.graph.batches import WRITE_BATCH, in_batches
 from waygraph.graph.processes import find_process, process_mark
+from waygraph.graph.schema import check_format
 from waygraph.graph.store import Row, Run, Store
 from waygraph.model.progress import progress
 
@@ -35,6 +36,7 @@ _jobs: set[str] = set()
 @contextmanager
 def owning(store: Store) -> Iterator[Owner]:
     """Clean up after interrupted commands, and yield the mark for the drafts of one load or drop."""
+    check_format(store)
     owner = {"host": socket.gethostname(), "process": process_mark(os.getpid()), "job": uuid.uuid4().hex}
     _jobs.add(owner["job"])
     try:

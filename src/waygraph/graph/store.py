@@ -12,7 +12,14 @@ from typing import Any, Self, TypeVar
 from urllib.parse import urlsplit
 
 import neo4j
-from neo4j.exceptions import AuthError, ConfigurationError, DriverError, IncompleteCommit, Neo4jError
+from neo4j.exceptions import (
+    AuthError,
+    ClientError,
+    ConfigurationError,
+    DriverError,
+    IncompleteCommit,
+    Neo4jError,
+)
 
 from waygraph.graph.server import MORE_HEAP, USERNAME, LocalServer
 from waygraph.model.errors import InputError, ServerError
@@ -68,8 +75,8 @@ class Store:
     def __init__(self, target: Address | LocalServer) -> None:
         self._target = target
         self._opened: tuple[neo4j.Driver, Address] | None = None
-        self._lost = False
-        self._opening = threading.Lock()
+        self._lost: str | None = None
+        self._turn = threading.Lock()
 
     def __enter__(self) -> Self:
         return self
@@ -131,15 +138,17 @@ class Store:
     @contextmanager
     def _session(self, access: str = neo4j.WRITE_ACCESS) -> Iterator[neo4j.Session]:
         try:
-            with self._opening:
+            with self._turn:
                 if self._lost:
                     self.close()
-                    self._lost = False
+                    self._lost = None
                 driver, address = self._opened or self._open()
+            # Bookmarks make a cluster's member catch up before it answers. After a restore they would stall.
+            bookmarks = (
+                None if isinstance(self._target, LocalServer) else driver.execute_query_bookmark_manager
+            )
             with driver.session(
-                database=address.database,
-                default_access_mode=access,
-                bookmark_manager=driver.execute_query_bookmark_manager,
+                database=address.database, default_access_mode=access, bookmark_manager=bookmarks
             ) as session:
                 yield session
         except (Neo4jError, DriverError) as error:
@@ -170,20 +179,20 @@ class Store:
 
     def _breakdown(self, error: Neo4jError | DriverError) -> str | None:
         """What to do if the local server has died, or if Neo4j has shut a database that it could not write."""
-        shut = any(sign in str(error) for sign in _SHUT)
-        if not isinstance(self._target, LocalServer):
-            return (
-                "Neo4j cannot write any more. Check that its disk is not full, and restart it."
-                if shut
-                else None
-            )
-        shut |= getattr(error, "code", "").endswith("DatabaseUnavailable")  # it failed while starting
-        return self._target.abandon() if shut else self._target.cause_of_death()
+        server = self._target
+        shut = not isinstance(error, ClientError) and any(sign in str(error) for sign in _SHUT)
+        if isinstance(server, LocalServer):
+            shut |= getattr(error, "code", "").endswith("DatabaseUnavailable")  # it failed while starting
+            return server.cause_of_death() or (server.abandon() if shut else None)
+        return (
+            "Neo4j cannot write any more. Check that its disk is not full, and restart it." if shut else None
+        )
 
     def _explain(self, error: Neo4jError | DriverError) -> Exception:
         target = self._target
-        if cause := self._breakdown(error):
-            self._lost = True
+        with self._turn:  # every thread gives the cause that the first one found
+            cause = self._lost = self._lost or self._breakdown(error)
+        if cause:
             return ServerLostError(cause)
         if isinstance(target, LocalServer):
             login = (
@@ -199,8 +208,8 @@ class Store:
         if isinstance(error, ConfigurationError):
             return ServerError(f"NEO4J_URI cannot be used ({error}). Write it like neo4j://localhost:7687.")
         if isinstance(error, DriverError):
-            self._lost = True
-            return ServerLostError(f"Neo4j does not answer. {lost}")
+            self._lost = f"Neo4j does not answer. {lost}"
+            return ServerLostError(self._lost)
         if error.code.endswith("DatabaseNotFound"):
             return ServerError(f"Neo4j has no such database: {error.message} Check NEO4J_DATABASE.")
         if error.code.endswith("Statement.AccessMode"):
