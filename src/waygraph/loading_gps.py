@@ -1,6 +1,6 @@
 """Load GPS traces into the graph, as paths on a stored network."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -12,7 +12,7 @@ from waygraph.graph.store import Store
 from waygraph.loaders.gps import STOP_MINUTES, gps_files, read_gps
 from waygraph.loaders.gps_traces import Reading
 from waygraph.loaders.times import DateOrder, time_zone
-from waygraph.loading import File, as_paths
+from waygraph.loading import Tables, as_paths
 from waygraph.model.errors import InputError
 from waygraph.model.modes import mode_mask, mode_names
 from waygraph.saving import provenance, save
@@ -21,7 +21,7 @@ from waygraph.saving import provenance, save
 def load_gps(
     store: Store,
     name: str,
-    files: File | Iterable[File],
+    files: Tables,
     *,
     network: str,
     mode: str | None = None,

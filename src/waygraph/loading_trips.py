@@ -1,6 +1,6 @@
 """Load trips and their stations into the graph."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace as changed
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from waygraph.loaders.times import DateOrder, time_zone
 from waygraph.loaders.trip_appending import append_trips
 from waygraph.loaders.trip_batches import TRIP_SUFFIXES
 from waygraph.loaders.trips import TripLoad, read_trips
-from waygraph.loading import File, as_paths
+from waygraph.loading import File, Tables, as_paths
 from waygraph.model.conditions import quoted
 from waygraph.model.errors import InputError
 from waygraph.model.ledger import Ledger
@@ -31,7 +31,7 @@ from waygraph.saving import _MAX_MODE_GROUPS, AGE_GROUPS, provenance, save
 def load_trips(
     store: Store,
     name: str,
-    files: File | Iterable[File] = (),
+    files: Tables = (),
     *,
     tz: str | None = None,
     stations: File | None = None,
