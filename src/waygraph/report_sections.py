@@ -60,8 +60,8 @@ def path_tables(
             subjects[0].paths.ids,
             np.unique(np.concatenate([paths.nodes for paths in whole.values()])),
         )
-        degree = np.zeros(len(ids), np.int64)
-        degree[visited] = out_degrees(store, subjects[0].part, ids[visited], detailed=detailed)
+        known = pd.Series(out_degrees(store, subjects[0].part, ids[visited], detailed=detailed), visited)
+        degree = known.reindex(range(len(ids)), fill_value=0).to_numpy()
     predict = partial(predict_next_step, splits=_SPLITS, out_degree=degree, seed=seed)
     # Of few paths, the last share would leave none to test on.
     shares = TRAINING_CURVE[: None if min(map(len, sets.values())) >= 1000 else -1]

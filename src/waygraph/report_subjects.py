@@ -84,19 +84,21 @@ def map_of(
     trips = [subject.value for subject in subjects if isinstance(subject.value, Trips)]
     if network is not None:
         streets, stored = Streets.of(network), get_dataset(store, str(subjects[0].part.dataset.network))
-        shapes, visits = streets.shapes(), map(streets.visits, paths)
+        shapes, visits = streets.shapes(), [streets.visits(part) for part in paths]
         from_osm = stored.provenance["command"] == "load network" and not stored.synthetic
         credit = "© OpenStreetMap contributors" if from_osm else f"Streets of {stored.name}"
     else:
         known = [part.stations.dropna(subset=["lon", "lat"]) for part in trips]
         if paths or not any(map(len, known)):
-            return [], ["There is no map, as this data has no coordinates."]
+            return [], ["There is no map, as this data has no streets or stations with coordinates."]
         stations = pd.concat(known).groupby(level=0).first()
         shapes, visits, credit = (
             station_shapes(stations),
-            (station_visits(part, stations) for part in trips),
+            [station_visits(part, stations) for part in trips],
             "",
         )
+    if not all(len(place) for place, _ in visits):
+        return [], ["There is no map, as not every data set uses its streets or stations."]
     observed, *others = (
         Side(subject.label, subject.travellers.usage(place, record, len(shapes)), subject.vouches)
         for subject, (place, record) in zip(subjects, visits, strict=True)

@@ -37,8 +37,10 @@ _GROUPS_DRAWN = 6
 
 @dataclass(frozen=True)
 class _Study:
-    """What a report is made from. `parts` start with the observed selection, and `scores` have `candidate` and
-    `group`. What is not in `tables` is computed."""
+    """What a report is made from. What is not in `tables` is computed.
+
+    `parts` start with the observed selection, and `scores` are a comparison's rows by `candidate` and `group`.
+    """
 
     title: str
     parts: list[Selection]
@@ -189,9 +191,13 @@ def _contents(store: Store, study: _Study) -> tuple[list[Finding], list[Section]
     )
     tables = study.tables
     if "orders" not in tables:
-        groups = read_subjects(store, study.groups, network, detailed=study.detailed)
-        options = {"max_order": study.max_order, "detailed": study.detailed, "seed": study.seed}
-        tables = path_tables(store, subjects, {group.label: group.paths for group in groups}, **options)
+        groups = {
+            group.label: group.paths
+            for group in read_subjects(store, study.groups, network, detailed=study.detailed)
+        }
+        tables = path_tables(
+            store, subjects, groups, max_order=study.max_order, detailed=study.detailed, seed=study.seed
+        )
     places, map_blocks = map_of(store, subjects, network, study.least) if len(subjects) > 1 else ([], [])
     findings = [
         *comparison_findings(judged, observed, preposition=study.preposition),

@@ -150,8 +150,9 @@ def test_a_cohort_report(cli, name, tmp_path):
 
 def test_paths_with_no_network(cli, name, tmp_path):
     cli("load", "paths", name, write(tmp_path, "a.ngram", "a,c,d\nb,c,e\n" * 4))
-    cli("compare", name, name, "--report", file := tmp_path / "a.html")
-    assert "no coordinates" in file.read_text("utf-8")
+    cli("generate", "random-walk", name, "--as", f"{name}-walks")
+    cli("compare", name, f"{name}-walks", "--report", file := tmp_path / "a.html")
+    assert "There is no map" in file.read_text("utf-8")
     assert "Coverage and overlap" in figures(file)
 
 
@@ -176,7 +177,7 @@ def page(chromium, report):
         ),
     )
     page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    page.on("pageerror", lambda error: faults.append(error))
+    page.on("pageerror", lambda error: faults.append(error.message))
     page.goto(report.as_uri())
     page.wait_for_selector("body[data-ready]", timeout=120_000)
     yield page

@@ -16,16 +16,15 @@ def told(*tables):
     return [(finding.tone, " ".join([finding.lead, finding.text, *finding.points])) for finding in findings]
 
 
-def test_chance_seldom_makes_a_clear_difference():
+@pytest.mark.parametrize(("metric", "centre"), [("speed", 0), ("hourly_jsd", 10)])
+def test_chance_seldom_makes_a_clear_difference(metric, centre):
     """A thousand perfect generators, each with twenty independent metrics whose floors come from ten splits."""
     rng = np.random.default_rng(0)
-    splits = np.abs(rng.normal(size=(20_000, 10)))
-    table = pd.DataFrame(
-        {"candidate": np.repeat(range(1000), 20).astype(str), "group": "", "metric": "speed"}
-    )
+    splits = np.abs(rng.normal(centre, size=(20_000, 10)))
+    table = pd.DataFrame({"candidate": np.repeat(range(1000), 20).astype(str), "group": "", "metric": metric})
     table = table.assign(
         observed=1.0,
-        error=rng.normal(size=20_000),
+        error=rng.normal(centre, size=20_000),
         floor=splits.mean(1),
         floor_high=np.quantile(splits, 0.95, 1),
     )
@@ -33,7 +32,7 @@ def test_chance_seldom_makes_a_clear_difference():
     def share_with(verdicts, table):
         return judge(table, trips=True)["verdict"].isin(verdicts).groupby(table["candidate"]).any().mean()
 
-    assert share_with(["borderline", "beyond"], table) > 0.8
+    assert share_with(["borderline", "beyond"], table) > 0.7
     assert share_with(["beyond"], table) < 0.1
     assert share_with(["beyond"], table.assign(error=table["error"] + 8 * (table.index % 20 == 0))) > 0.9
 

@@ -1,6 +1,7 @@
 """The plain sentences that a report opens with."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import pandas as pd
 
@@ -93,10 +94,11 @@ def _by_group(candidate: str, observed: str, rows: pd.DataFrame, preposition: st
 def _failures(rows: pd.DataFrame, evidence: int = 4) -> str:
     """Each theme that fails, the clearest first. The first few come with their worst measure."""
     failing = rows[rows["verdict"] == BEYOND].sort_values("excess", ascending=False, kind="stable")
-    told = []
+    told: list[str] = []
+    row: Any
     for row in failing.drop_duplicates("theme").itertuples():
-        if row.distance:
-            fact = f"{row.excess:.{int(row.excess < 10)}f} times the noise" if row.floor_high else amount(row)
+        if row.distance and row.floor_high:
+            fact = f"{row.excess:.{int(row.excess < 10)}f} times the noise"
         else:
             fact = f"{row.name} {amount(row)}".removeprefix(f"{row.theme} ")
         told.append(f"{row.theme} ({fact})" if len(told) < evidence else str(row.theme))

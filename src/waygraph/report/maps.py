@@ -21,6 +21,7 @@ _BANDS = np.outer(10 ** np.arange(10), [1, 2, 5]).ravel()
 _FIRST_TIER = 30_000
 _STRIP_METRES = 250
 _MOST_LABELS = 60
+_BY_CHANCE = 1 / 40
 
 
 def map_blocks(
@@ -53,7 +54,7 @@ def map_blocks(
         f"Colour compares each {what}'s share of all visits, and size shows how busy it is. Scroll to zoom, drag to "
         f"move, and point at a {what} for its name. The menu also shows who goes where. A {what} with too few "
         f"travellers {'is left out' if shapes.dots else 'looks like one that nobody used'}. Of all visits, that "
-        f"hides {listed(hidden)}."
+        f"hides {listed(hidden)}. Chance alone colours up to one {what} in {1 / _BY_CHANCE:.0f}."
     )
     if kept < len(places):
         caption += f" The {len(places) - kept:,} least important roads are left out to keep the page small."
@@ -70,7 +71,12 @@ def map_blocks(
                 f"The {'stations' if shapes.dots else 'streets'} that differ most", table, note, folded=True
             )
         )
-    return [_named(top) for top in tops if len(top)][:1], blocks
+    telling = [
+        top
+        for top, contrast in zip(tops, contrasts, strict=True)
+        if len(top) and np.count_nonzero(contrast.gap) > 2 * _BY_CHANCE * np.count_nonzero(contrast.use)
+    ]
+    return list(map(_named, telling[:1])), blocks
 
 
 def _named(top: pd.DataFrame) -> Finding:

@@ -108,9 +108,9 @@ def coverage_figure(coverage: pd.DataFrame, visits: pd.DataFrame, marks: Marks) 
         3 if len(others) == 1 else 2,
         horizontal_spacing=0.1,
     )
-    for row in coverage[coverage["metric"] == whole].to_dict("records"):
-        label, form = row["dataset"], "%{y:.0%}" if whole == "coverage" else "%{y:,}"
-        figure.add_trace(bars(label, marks, x=[text(label)], y=[row["value"]], texttemplate=form), 1, 1)
+    for found in coverage[coverage["metric"] == whole].to_dict("records"):
+        label, form = found["dataset"], "%{y:.0%}" if whole == "coverage" else "%{y:,}"
+        figure.add_trace(bars(label, marks, x=[text(label)], y=[found["value"]], texttemplate=form), 1, 1)
     pairs = coverage[coverage["metric"] == "jaccard_nodes"]
     names = [
         f"{text(one)}<br>and {text(other)}"

@@ -72,7 +72,8 @@ class Contrast:
         ours, theirs = self.observed.usage, self.candidate.usage
         scale = min(ours.visits.sum() / max(theirs.visits.sum(), 1), 1) if field == "visits" else 1
         alone = np.ceil(getattr(theirs, field) * scale).astype(np.int64)
-        return np.where(self.use == _THEIRS, alone, getattr(ours, field) * (self.use > 0))
+        amounts: Ints = np.where(self.use == _THEIRS, alone, getattr(ours, field) * (self.use > 0))
+        return amounts
 
     def largest(self, names: "pd.Series[str]", sizes: Floats) -> pd.DataFrame:
         """The names whose clear gaps add up to most, each with the `place` and `use` of its largest that way."""

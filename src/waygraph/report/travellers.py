@@ -89,7 +89,8 @@ def _numbered(table: pd.DataFrame, *columns: str) -> Ints:
 
 def _pairs(start: Ints, end: Ints) -> Ints:
     """The way home has the number of the way out."""
-    return pd.factorize((np.minimum(start, end).astype(np.int64) << 32) + np.maximum(start, end))[0]
+    pair: Ints = (np.minimum(start, end).astype(np.int64) << 32) + np.maximum(start, end)
+    return np.asarray(pd.factorize(pair)[0], np.int64)
 
 
 def _rule(keys: dict[str, Ints]) -> str:

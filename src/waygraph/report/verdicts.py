@@ -9,8 +9,11 @@ from scipy.special import stdtrit
 from waygraph.report.measures import COPIES, Measure, measure
 
 WITHIN, BORDERLINE, BEYOND, UNKNOWN = "within", "borderline", "beyond", "unknown"
-_SPLITS = 10
-_HALF_NORMAL_MEAN, _HALF_NORMAL_95 = 0.798, 1.96
+_DEGREES = 8
+_HALF_NORMAL_MEAN = 0.798
+_SPREAD_TO_HIGH = 1.3
+"""The 95th percentile of ten normal draws lies this many standard deviations above their mean."""
+_SLIGHT = 0.01
 _ROUNDING = 1e-12
 
 
@@ -25,14 +28,17 @@ def judge(table: pd.DataFrame, *, trips: bool) -> pd.DataFrame:
     words = pd.DataFrame([measure(metric, trips=trips) for metric in rows["metric"]], columns=Measure._fields)
     error, floor, high = rows["error"].abs(), rows["floor"], rows["floor_high"]
     tests = rows.groupby("candidate")["metric"].transform("size")
-    stretch = (stdtrit(_SPLITS - 1, 1 - 0.025 / tests) - _HALF_NORMAL_MEAN) / (
-        _HALF_NORMAL_95 - _HALF_NORMAL_MEAN
+    critical = stdtrit(_DEGREES, 1 - 0.025 / tests)
+    # A property's error is centred on 0, so its mean size gives the scale. A distance is centred on its floor.
+    of_distance = floor + (high - floor) / _SPREAD_TO_HIGH * critical
+    limit = np.maximum(
+        of_distance.where(words["distance"].astype(bool), floor / _HALF_NORMAL_MEAN * critical), high
     )
-    limit = np.maximum(floor + (high - floor) * stretch, high).where(high.notna())
-    # These two floors have no spread to go by: one is a single share, and the other is of whole numbers.
+    # These floors have no spread to go by: a single share, whole numbers, and halves that never differed.
     copies, order = rows["metric"] == COPIES, rows["metric"] == "optimal_order"
     limit[copies] = high[copies] + 0.02 + np.sqrt(floor[copies] * (1 - floor[copies])) / 4
     limit[order] = np.maximum(limit[order], 0.5 / rows["observed"][order])
+    limit[(high == 0) & (limit < _SLIGHT)] = _SLIGHT
     cases = [error <= high + _ROUNDING, error <= limit, error > limit]
     return rows.join(words).assign(
         label=(rows["candidate"] + ", " + rows["group"]).str.removesuffix(", "),
