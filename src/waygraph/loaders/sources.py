@@ -106,7 +106,7 @@ def existing_file(path: Path) -> Source:
         raise InputError(f"{path} {what}. Check the path.")
     size = path.stat().st_size
     allowance = max(MAX_RATIO * size, _ALWAYS_ALLOWED) if path.is_file() else sys.maxsize
-    return Source(str(path), partial(path.open, "rb"), allowance, size)
+    return Source(str(path), lambda: path.open("rb"), allowance, size)
 
 
 def find_files(paths: Iterable[Path], suffixes: tuple[str, ...]) -> list[Path]:
