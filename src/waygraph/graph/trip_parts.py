@@ -21,8 +21,8 @@ from waygraph.model.trips import ENDS, Trips
 
 def write_trip_parts(store: Store, entry: Entry, parts: TripParts) -> None:
     """Store the trips, their stations and the flows between those."""
-    count, size = parts.census.count, len(parts.stations)
-    flows, written = pd.Series([], pd.Index([], dtype="int64"), "int64"), 0
+    count, size, written = parts.census.count, len(parts.stations), 0
+    flows: pd.Series[int] = pd.Series([], pd.Index([], dtype="int64"), "int64")
     stored: dict[Property, None] = {}
     with drafting(store, "trips", entry) as draft:
         anchors = write_nodes(store, "Station", draft.key, parts.stations.reset_index(), _STATION)

@@ -75,7 +75,8 @@ def read_trips(
     zone, named = time_zone(tz), dict(columns or {})
     given = [] if stations is None else find_sources([stations], STATION_SUFFIXES)
     given_lists = {source.name: read_station_list(source) for source in given}
-    batches, kept, lists = batch_sources(files), _Kept(), {}
+    batches, kept = batch_sources(files), _Kept()
+    lists: dict[str, pd.DataFrame] = {}
     with progress("Reading trips", sum(map(len, batches))) as advance:
         read = mapper(read_batch, batches, zone, named, date_order)
         for sources, (batch, listed) in zip(batches, read, strict=True):
