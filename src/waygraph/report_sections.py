@@ -124,7 +124,8 @@ def trip_section(mobility: pd.DataFrame | None, judged: pd.DataFrame, marks: Mar
     blocks: list[Block] = [trip_figures.signature_figure(mobility, marks)]
     if judged["metric"].isin(list(TRIP_MEASURES)).any():
         blocks.append(trip_figures.evaluation_figure(judged, marks))
-    return Section("Trips", [*blocks, Table("Mobility of each set", mobility, folded=True)])
+    shown = mobility[~mobility["metric"].str.startswith("share_")]  # a rare gender or type may be one rider
+    return Section("Trips", [*blocks, Table("Mobility of each set", shown, folded=True)])
 
 
 def _visits(whole: Mapping[str, Paths]) -> pd.DataFrame:
