@@ -91,7 +91,7 @@ def road_lines(network: Network, *, detailed: bool) -> np.ndarray:
     """The line of each row of `network_table`."""
     if detailed:
         nodes = np.column_stack([network.sources, network.targets]).ravel()
-        offsets = np.arange(0, len(nodes) + 1, 2)
+        offsets: Ints = np.arange(0, len(nodes) + 1, 2)
     else:
         roads = network.roads
         at = np.column_stack([roads.via_offsets[:-1], roads.via_offsets[1:]]).ravel()

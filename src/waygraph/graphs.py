@@ -59,7 +59,7 @@ def write_layer_graphml(paths: Paths, file: Path, *, order: int) -> int:
     graph = nx.relabel_nodes(layer, {state: json.dumps(state, ensure_ascii=False) for state in layer})
     with whole_file(file) as part:
         nx.write_graphml(graph, part)
-    return graph.number_of_edges()
+    return layer.number_of_edges()
 
 
 def _known(table: pd.DataFrame) -> list[dict[Any, Any]]:

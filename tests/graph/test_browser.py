@@ -14,6 +14,12 @@ from waygraph.graph.browser import CHAPTERS
 from waygraph.graph.queries import shipped_queries
 
 
+def shortens(caption, name):
+    """Browser cuts each word that is too long for its line, and the caption as a whole."""
+    letters = iter(name)
+    return caption[:3] == name[:3] and all(letter in letters for letter in caption)
+
+
 def test_the_guide_has_every_query_once():
     assert sorted(name for names in CHAPTERS.values() for name in names) == list(shipped_queries())
 
@@ -42,7 +48,7 @@ def test_one_password_opens_the_guide_and_its_queries_draw_names(cli, demo, stor
 
     def names(dataset):
         rows = waygraph.query(store, "draw_flows", {"dataset": dataset})
-        return {f"{node.get('name', '')}#{node['id']}".replace(" ", "") for node in [*rows["a"], *rows["b"]]}
+        return {f"{node.get('name', '')}({node['id']})".replace(" ", "") for node in [*rows["a"], *rows["b"]]}
 
     frames.first.get_by_text("Successfully set your parameters").wait_for()
     example = waygraph.query(store, "examples")["dataset"][0]
@@ -54,10 +60,8 @@ def test_one_password_opens_the_guide_and_its_queries_draw_names(cli, demo, stor
             frames.first.get_by_text("Successfully set your parameters").wait_for()
         shown, expected = captions(dataset), names(dataset)
         assert len(shown) == len(expected)
-        assert [
-            text for text in shown if not (text and any(name.startswith(text) for name in expected))
-        ] == []
-    assert all("Avenue" in text for text in shown)
+        assert [text for text in shown if not any(shortens(text, name) for name in expected)] == []
+    assert all("Ave" in text for text in shown)
 
     page.get_by_text("Next", exact=True).click()
     page.get_by_text("First look: draw_datasets").wait_for()

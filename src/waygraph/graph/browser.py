@@ -110,7 +110,8 @@ def _library() -> Iterator[tuple[str, Query]]:
 
 
 def _placeholder(name: str) -> str:
-    return "#{id}" if name == "id" else f"{{{name}}}"
+    """Browser cuts long captions, and a missing bracket shows that an id is not whole."""
+    return "({id})" if name == "id" else f"{{{name}}}"
 
 
 def _slide(chapter: str, query: Query) -> str:

@@ -4,7 +4,7 @@ import shutil
 import tempfile
 import weakref
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
@@ -29,7 +29,7 @@ def table_file(table: pd.DataFrame) -> Path:
         )
     columns = {name: _column(plain[name]) for name in plain.columns.drop(shapes)}
     if shapes and "nodes" not in columns:
-        columns |= _coordinates(table.geometry)
+        columns |= _coordinates(cast("gpd.GeoSeries", table.geometry))
     folder = tempfile.mkdtemp(prefix="waygraph-")
     weakref.finalize(table, shutil.rmtree, folder, ignore_errors=True)
     pyarrow.parquet.write_table(pa.table(columns), Path(folder, "table.parquet"))

@@ -82,9 +82,8 @@ def convert_graph(graph: "nx.Graph[Any]", modes: int, name: str = "The graph") -
     segments, ledger = [], Ledger("edges", read=graph.number_of_edges())
     for number, (start, end, data) in enumerate(graph.edges(data=True)):
         forward, backward = (mask & modes for mask in _edge_modes(data))
-        ends = (
-            (start, end) if graph.is_directed() else (int(data.get("from", start)), int(data.get("to", end)))
-        )
+        stated = not graph.is_directed() and {"from", "to"} <= data.keys()
+        ends = (int(data["from"]), int(data["to"])) if stated else (start, end)
         chain = _chain(row[ends[0]], row[ends[1]], data, places, inner)
         if not forward | backward:
             ledger.drop("closed to every mode that is loaded", 1, [f"{start} -> {end}"])
