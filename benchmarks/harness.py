@@ -8,13 +8,19 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, NamedTuple
+from unittest import mock
+
+import psutil
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
+ONCE = {"repeats": 1, "warm_up": False}
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
@@ -55,16 +61,40 @@ def command(*arguments):
 
 
 @contextmanager
-def scratch_server():
-    """A new local server for this process and its children, removed afterwards. Yields a scratch folder."""
+def scratch_server(memory=None):
+    """A new local server for this process and its children, removed afterwards. Yields a scratch folder.
+
+    It is sized as on a machine with `memory` bytes, by default this one.
+    """
+    from waygraph.graph import server
+
     with tempfile.TemporaryDirectory() as folder:
         os.environ.pop("NEO4J_URI", None)
         os.environ["WAYGRAPH_HOME"] = folder
-        command("db", "start")()
+        with mock.patch.object(server, "machine_memory", return_value=memory or server.machine_memory()):
+            server.LocalServer().start()
         try:
             yield Path(folder)
         finally:
             command("db", "stop")()
+
+
+@contextmanager
+def peak_memory():
+    """Watch the summed resident memory of this process's descendants, which a scratch server is among."""
+    peak, done = SimpleNamespace(gigabytes=0.0), threading.Event()
+
+    def watch():
+        while not done.wait(0.5):
+            with suppress(psutil.Error):
+                held = sum(child.memory_info().rss for child in psutil.Process().children(recursive=True))
+                peak.gigabytes = max(peak.gigabytes, held / 1e9)
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield peak
+    finally:
+        done.set()
 
 
 def has_peer(module):
@@ -76,7 +106,7 @@ def has_peer(module):
 
 
 def show(name, measured):
-    print(f"{name:<58} {measured.seconds:9.3f} s {measured.peak_mb:8,.0f} MB", flush=True)
+    print(f"{name:<62} {measured.seconds:9.3f} s {measured.peak_mb:8,.0f} MB", flush=True)
     return measured
 
 

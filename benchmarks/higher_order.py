@@ -9,7 +9,7 @@ import sys
 
 import numpy as np
 import pandas as pd
-from harness import check, command, has_peer, measure, scratch_server, show
+from harness import ONCE, check, command, has_peer, measure, scratch_server, show
 
 PATHS, ORDER = 50_000, 5
 
@@ -86,7 +86,7 @@ def commands(folder):
     for seed, name in enumerate(("routes", "others")):
         routes = made_up_routes(PATHS, seed)
         pd.DataFrame({"nodes": routes}).to_parquet(folder / f"{name}.parquet")
-        load = measure(command, "load", "paths", name, folder / f"{name}.parquet", repeats=1, warm_up=False)
+        load = measure(command, "load", "paths", name, folder / f"{name}.parquet", **ONCE)
         show(f"load paths, {sum(map(len, routes)):,} visits", load)
     for words in (
         "analyze subpaths routes",
@@ -95,7 +95,7 @@ def commands(folder):
         "analyze anomalies routes",
         "compare routes others",
     ):
-        show(words, measure(command, *words.split(), repeats=1, warm_up=False))
+        show(words, measure(command, *words.split(), **ONCE))
     return show("analyze orders routes", measure(command, "analyze", "orders", "routes", "--json"))
 
 
@@ -110,7 +110,7 @@ def main():
         cli = commands(folder)
     assert [row["edges"] for row in json.loads(cli.result)] == ours.result[0][1:]
     if "--no-peer" not in sys.argv and has_peer("pathpyG"):
-        peer = show("pathpyG", measure(pathpyg, PATHS, repeats=1, warm_up=False))
+        peer = show("pathpyG", measure(pathpyg, PATHS, **ONCE))
         print(f"pathpyG's nodes and edges: {peer.result[0]}, optimal order {peer.result[1]}")
         check("in Python, times as fast as pathpyG", peer.seconds / ours.seconds, at_least=100)
         check("in Python, share of pathpyG's memory", ours.peak_mb / peer.peak_mb, at_most=0.2)

@@ -115,7 +115,7 @@ def test_an_address_with_no_scheduler(monkeypatch):
 
 def test_the_missing_extra(cli, demo, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    assert "waygraph[cluster]" in cli.error("analyze", "subpaths", "demo-routes", "--scheduler", " ")
+    assert ".[cluster]" in cli.error("analyze", "subpaths", "demo-routes", "--scheduler", " ")
 
 
 def test_a_scheduler_with_no_workers_and_then_none_at_all(tmp_path, monkeypatch):

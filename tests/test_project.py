@@ -20,6 +20,7 @@ MAY_IMPORT = {
     "analysis": {"model"},
     "generators": {"model", "analysis"},
     "graph": {"model"},
+    "report": {"model"},
     "cli": set(),
 }
 

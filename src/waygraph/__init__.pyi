@@ -59,6 +59,7 @@ from .path_counts import write_layer as write_layer
 from .querying import find_query as find_query
 from .querying import list_queries as list_queries
 from .querying import query as query
+from .report_files import check_report as check_report
 from .reporting import report_cohorts as report_cohorts
 from .reporting import report_comparison as report_comparison
 from .reporting import report_routes as report_routes

@@ -39,7 +39,9 @@ def workers(scheduler: str | None, files: Iterable[Path] = ()) -> Iterator[Mappe
         import dask.config
         from distributed import Client
     except ImportError:
-        raise InputError('--scheduler needs Dask. Install it with: pip install "waygraph[cluster]"') from None
+        raise InputError(
+            "--scheduler needs Dask. In a clone of waygraph, run: pip install '.[cluster]'"
+        ) from None
     settings = {
         "distributed.admin.large-graph-warning-threshold": "1 TB",
         "distributed.comm.timeouts.connect": f"{CONNECT_SECONDS}s",

@@ -1,6 +1,7 @@
 """Generate synthetic paths or trips from a selection, back into the graph."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 
 from waygraph.generators.checks import checked_paths, checked_trips
 from waygraph.generators.interface import Generator
-from waygraph.generators.random_walk import RandomWalk, uniform_starts
+from waygraph.generators.random_walk import uniform_starts
 from waygraph.generators.registry import (
     MODELS,
     PATH_MODELS,
@@ -26,6 +27,7 @@ from waygraph.graph.server import LocalServer
 from waygraph.graph.store import Store
 from waygraph.model.errors import InputError
 from waygraph.model.ledger import Ledger
+from waygraph.model.network import Network
 from waygraph.model.paths import Paths
 from waygraph.model.progress import progress
 from waygraph.model.trips import Trips
@@ -35,6 +37,8 @@ from waygraph.selection import Selection, check_comparable, read_network, select
 
 DEFAULT_WALKS = 10_000
 DEFAULT_STEPS = 200
+_MODELLED = ("vehicle", "weight", "mode")
+"""The attributes of trips that the built-in generators use."""
 
 
 def generate(
@@ -77,58 +81,67 @@ def generate(
         )
     options = {"selection": selection, "like": like, "count": count, "steps": steps, **settings}
     made = provenance(f"generate {title}", options=options, seed=seed, synthetic=True)
-    rng, sources = np.random.default_rng(seed), [source]
-
-    image: Paths | Trips
+    rng = np.random.default_rng(seed)
     if bare and like is None:
-        streets: Dataset | None = source
         network = read_network(store, source.name)
         count, steps = DEFAULT_WALKS if count is None else count, DEFAULT_STEPS if steps is None else steps
-        image, count = uniform_starts(network, count, steps, rng), None
-        fitted = RandomWalk.fit(image, network)
+        starts, count = uniform_starts(network, count, steps, rng), None
+        material = _Material(lambda: starts, starts, (source,), source, network)
     else:
-        training = select(store, like if bare and like else selection)
-        template = training if bare or like is None else select(store, like)
-        if bare and training.dataset.network_key != source.key:
-            raise InputError(f"{like} does not lie on the network {source.name!r}. Choose paths that do.")
-        as_trips = title in TRIP_MODELS or (title not in PATH_MODELS and source.kind == "trips")
-        if not as_trips:
-            check_comparable([training, template])
-        network = None if as_trips else training.network(store)  # type: ignore[assignment]
-        streets = None if network is None else get_dataset(store, str(training.dataset.network))
-
-        @cache
-        def read(part: Selection) -> Paths | Trips:
-            return part.trips(store) if as_trips else part.detailed_paths(store, network)
-
-        image = read(template)
-        sources.append(template.dataset)
-        if fitted is None:
-            population = None
-            if as_trips and training.rows is not None and "population" in keywords(kind):
-                population = Selection(source.name, source).trips(
-                    store, attributes=["vehicle", "weight", "mode"]
-                )
-            with progress(f"Fitting {title}"):
-                fitted = fit_generator(
-                    kind, read(training), network=network, population=population, seed=seed,
-                    folder=checkpoint_folder(), **settings,
-                )  # fmt: skip
+        material = _material(store, kind, source, like if bare and like else selection, like)
+    if fitted is None:
+        with progress(f"Fitting {title}"):
+            fitted = fit_generator(
+                kind, material.training(), network=material.network, population=material.population(), seed=seed,
+                folder=checkpoint_folder(), **settings,
+            )  # fmt: skip
 
     about = about or {"trained_on": selection, "seed": seed, "settings": settings}
     made["model"] = about | getattr(fitted, "summary", {})
     if save_to is not None:
         save_generator(fitted, save_to, replace=replace, about=about)
     with progress("Generating"):
-        drawn = fitted.sample(image, rng, count)
-    if isinstance(image, Trips):
+        drawn = fitted.sample(material.image, rng, count)
+    if isinstance(material.image, Trips):
         drawn = checked_trips(drawn, title)
         ledger = Ledger("trips", len(drawn))
     else:
-        drawn, ledger = checked_paths(drawn, network, title)
-    return save(
-        store, Entry(name, ledger, made, replace, network=streets, sources=tuple(sources)), drawn, network
-    )
+        drawn, ledger = checked_paths(drawn, material.network, title)
+    entry = Entry(name, ledger, made, replace, network=material.streets, sources=material.sources)
+    return save(store, entry, drawn, material.network)
+
+
+@dataclass(frozen=True)
+class _Material:
+    """What a generator is given. What only its fitting needs is read when it is asked for."""
+
+    training: Callable[[], Paths | Trips]
+    image: Paths | Trips
+    sources: tuple[Dataset, ...]
+    streets: Dataset | None = None
+    network: Network | None = None
+    population: Callable[[], Trips | None] = lambda: None
+
+
+def _material(store: Store, model: Model, source: Dataset, selection: str, like: str | None) -> _Material:
+    training, title = select(store, selection), model_name(model)
+    template = training if like in (None, selection) else select(store, str(like))
+    sources = source, template.dataset
+    if title in TRIP_MODELS or (title not in PATH_MODELS and source.kind == "trips"):
+        trips = cache(lambda part: part.trips(store, attributes=None if title not in MODELS else _MODELLED))
+
+        def population() -> Trips | None:
+            wanted = training.rows is not None and "population" in keywords(model)
+            return trips(Selection(source.name, source)) if wanted else None
+
+        return _Material(lambda: trips(training), trips(template), sources, population=population)
+    if source.kind == "network" and training.dataset.network_key != source.key:
+        raise InputError(f"{like} does not lie on the network {source.name!r}. Choose paths that do.")
+    check_comparable([training, template])
+    network = training.network(store)
+    streets = None if network is None else get_dataset(store, str(training.dataset.network))
+    paths = cache(lambda part: part.detailed_paths(store, network))
+    return _Material(lambda: paths(training), paths(template), sources, streets, network)
 
 
 def checkpoint_folder() -> Path:

@@ -5,27 +5,22 @@ from dataclasses import replace as changed
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from waygraph.cluster import workers
-from waygraph.datasets import show
 from waygraph.exporting import check_target, write_table
 from waygraph.graph.catalog import Dataset, find_dataset, get_dataset
 from waygraph.graph.lifecycle import Entry, check_available
 from waygraph.graph.server import cache_folder
 from waygraph.graph.store import Store
-from waygraph.graph.trip_parts import read_trip_parts, write_trip_parts
+from waygraph.graph.trip_io import read_trip_parts
 from waygraph.loaders.sources import find_files
 from waygraph.loaders.times import DateOrder, time_zone
 from waygraph.loaders.trip_appending import append_trips
 from waygraph.loaders.trip_batches import TRIP_SUFFIXES
 from waygraph.loaders.trips import TripLoad, read_trips
 from waygraph.loading import File, Tables, as_paths
-from waygraph.model.conditions import quoted
 from waygraph.model.errors import InputError
 from waygraph.model.ledger import Ledger
-from waygraph.model.trip_parts import TripParts
-from waygraph.saving import _MAX_MODE_GROUPS, AGE_GROUPS, provenance, save
+from waygraph.saving import provenance, save
 
 
 def load_trips(
@@ -93,7 +88,7 @@ def load_trips(
     if rejects is not None:
         write_table(load.rejects(), Path(rejects))
     entry = Entry(name, load.ledger, made, replace)
-    return _save(store, entry, load.parts) if base is None else _append(store, base, entry, load)
+    return save(store, entry, load.parts) if base is None else _append(store, base, entry, load)
 
 
 def _append(store: Store, base: Dataset, entry: Entry, load: TripLoad) -> dict[str, Any]:
@@ -102,23 +97,8 @@ def _append(store: Store, base: Dataset, entry: Entry, load: TripLoad) -> dict[s
     load.ledger.drop("already in the data set", known)
     made = dict(entry.provenance, sources=[*base.provenance["sources"], *entry.provenance["sources"]])
     ledger = Ledger.from_dict(base.ledger).plus(load.ledger)
-    return _save(
+    return save(
         store,
         changed(entry, ledger=ledger, provenance=made, replace=True, groups=base.groups, extends=base),
         parts,
     )
-
-
-def _save(store: Store, entry: Entry, parts: TripParts) -> dict[str, Any]:
-    """`save`, a part at a time."""
-    if not parts.census.count:
-        return save(store, entry, parts.joined())
-    groups = dict(AGE_GROUPS) if "age" in parts.census.filled else {}
-    if "mode" in parts.census.filled:
-        modes = pd.concat(
-            table["mode"].astype("str").value_counts() for table in parts.tables() if "mode" in table
-        )
-        common = modes.groupby(level=0).sum().nlargest(_MAX_MODE_GROUPS).index
-        groups |= {mode: f"mode = {quoted(mode)}" for mode in sorted(common)}
-    write_trip_parts(store, changed(entry, groups=groups | dict(entry.groups)), parts)
-    return show(store, entry.name)

@@ -1,11 +1,14 @@
 """Put values into the graph as data sets, with their provenance and default groups."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from waygraph.datasets import show
 from waygraph.graph import network_io, path_io, trip_io
@@ -16,6 +19,7 @@ from waygraph.model.conditions import quoted
 from waygraph.model.errors import InputError
 from waygraph.model.network import Network
 from waygraph.model.paths import Paths
+from waygraph.model.trip_parts import TripParts
 from waygraph.model.trips import Trips
 
 AGE_GROUPS = {"young": "age between 18 and 35", "elderly": "age >= 65"}
@@ -43,11 +47,14 @@ def provenance(
 
 
 def save(
-    store: Store, entry: Entry, value: Network | Paths | Trips, network: Network | None = None
+    store: Store, entry: Entry, value: Network | Paths | Trips | TripParts, network: Network | None = None
 ) -> dict[str, Any]:
     """Write a value and return what `show` would. Paths on `entry.network` come with it, at its detailed level."""
+    value = TripParts.of(value) if isinstance(value, Trips) else value
     # A month with no trips is a fair start for --append, but it replaces nothing.
-    quiet_month = isinstance(value, Trips) and not entry.ledger.read and (entry.extends or not entry.replace)
+    quiet_month = (
+        isinstance(value, TripParts) and not entry.ledger.read and (entry.extends or not entry.replace)
+    )
     if not (quiet_month or (len(value.targets) if isinstance(value, Network) else len(value))):
         files = [source["file"] for source in entry.provenance["sources"]]
         origin = f" from {', '.join(files[:3])}{', ...' * (len(files) > 3)}" if files else ""
@@ -56,14 +63,20 @@ def save(
         )
     if isinstance(value, Network):
         network_io.write_network(store, entry, value)
-        return show(store, entry.name)
-    groups = dict(AGE_GROUPS) if "age" in value.table and value.table["age"].dtype.kind in "if" else {}
-    if "mode" in value.table:
-        modes = value.table["mode"].astype("str").value_counts().index[:_MAX_MODE_GROUPS]
-        groups |= {mode: f"mode = {quoted(mode)}" for mode in sorted(modes)}
-    entry = replace(entry, groups=groups | dict(entry.groups))
-    if isinstance(value, Paths):
-        path_io.write_paths(store, entry, value, network)
+    elif isinstance(value, Paths):
+        path_io.write_paths(store, _with_groups(entry, [value.table]), value, network)
     else:
-        trip_io.write_trips(store, entry, value)
+        trip_io.write_trips(store, _with_groups(entry, value.tables()), value)
     return show(store, entry.name)
+
+
+def _with_groups(entry: Entry, tables: Iterable[pd.DataFrame]) -> Entry:
+    """Add the age groups if there are ages, and a group for each mode."""
+    groups, modes = dict[str, str](), Counter[str]()
+    for table in tables:
+        if "age" in table and table["age"].dtype.kind in "if":
+            groups |= AGE_GROUPS
+        if "mode" in table:
+            modes.update(map(str, table["mode"].dropna()))
+    groups |= {mode: f"mode = {quoted(mode)}" for mode, _ in sorted(modes.most_common(_MAX_MODE_GROUPS))}
+    return replace(entry, groups=groups | dict(entry.groups))

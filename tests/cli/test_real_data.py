@@ -8,8 +8,10 @@ from scipy.sparse.csgraph import dijkstra
 
 import waygraph
 from waygraph.analysis.cohorts import Cohort
-from waygraph.analysis.mobility_metrics import METRICS
+from waygraph.analysis.holding_out import split_by_vehicle
+from waygraph.analysis.mobility_metrics import METRICS, metric_values
 from waygraph.analysis.permutation_test import holm, permutation_p
+from waygraph.analysis.trip_comparison import compare_trips
 from waygraph.loaders.networks import read_network
 from waygraph.model.modes import MODES
 
@@ -61,6 +63,29 @@ def test_the_markov_chain_shrinks_the_radius(cli, jc):
     assert rows["radius_of_gyration"]["error"] == pytest.approx(-0.24, abs=0.025)
     assert rows["radius_of_gyration"]["floor"] < 0.04
     assert max(abs(rows[metric]["error"]) for metric in ("step_length", "entropy")) < 0.05
+
+
+@pytest.fixture(scope="module")
+def riders(store, jc):
+    return waygraph.read_trips(store, jc)
+
+
+@pytest.mark.parametrize("group", ["age >= 65", "age <= 22", "gender == 'female' and 45 <= age < 55"])
+def test_the_cohort_model_matches_a_group_in_sample_and_on_held_out_bikes(riders, group):
+    real = riders.take(riders.table.eval(group).fillna(False).to_numpy(bool))
+
+    def errors(training, population, like, seed):
+        sample = waygraph.fit_generator("cohort", training, population=population).sample(
+            like, np.random.default_rng(seed)
+        )
+        return np.abs(metric_values(Cohort.of(sample).sums) / metric_values(Cohort.of(like).sums) - 1)
+
+    assert errors(real, riders, real, 0).max() < 0.03
+    if group == "age >= 65":
+        splits = (split_by_vehicle({"all": riders, "group": real}, real, seed) for seed in range(10))
+        found = np.mean([errors(part["group"], part["all"], held, 0) for part, held in splits], axis=0)
+        floors = compare_trips(real, real).set_index("metric").loc[list(METRICS), "floor"]
+        assert (found < 1.5 * floors).all(), found / floors
 
 
 def test_us_flights(cli, data):

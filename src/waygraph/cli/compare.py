@@ -5,8 +5,8 @@ from typing import Annotated, Any
 import typer
 
 import waygraph
-from waygraph.cli.options import By, Detailed, Json, Report, Seed, example
-from waygraph.cli.output import say
+from waygraph.cli.options import By, Detailed, Json, MinTravellers, Report, Seed, example
+from waygraph.cli.output import say_report
 from waygraph.cli.views import present
 
 app = typer.Typer()
@@ -29,9 +29,7 @@ def compare(
     by: By = None,
     seed: Seed = 0,
     report: Report = None,
-    min_travellers: Annotated[
-        int, typer.Option(min=1, help="The report shows no place or group with fewer travellers.")
-    ] = 5,
+    min_travellers: MinTravellers = 5,
     as_json: Json = False,
 ) -> None:
     """Compare data sets metric by metric, each difference beside the real data's own noise."""
@@ -45,5 +43,4 @@ def compare(
                 store, report, table, observed, *candidates, min_travellers=min_travellers, **options
             )
     present(table, "compare", as_json=as_json)
-    if report and not as_json:
-        say(f"The report is in {report}.")
+    say_report(report, as_json=as_json)

@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+import waygraph
+
 Name = Annotated[str, typer.Argument(help="The data set's name.", show_default=False)]
 Selections = Annotated[
     list[str], typer.Argument(metavar="SELECTION...", help="NAME or NAME:GROUP.", show_default=False)
@@ -25,7 +27,16 @@ MaxOrder = Annotated[
 ]
 Order = Annotated[int, typer.Option(help="Steps in a subpath.")]
 Report = Annotated[
-    Path | None, typer.Option(metavar="FILE.html", help="Also write a report page.", show_default=False)
+    Path | None,
+    typer.Option(
+        metavar="FILE.html",
+        help="Also write a report page.",
+        show_default=False,
+        callback=lambda file: file and waygraph.check_report(file),
+    ),
+]
+MinTravellers = Annotated[
+    int, typer.Option(min=1, help="The report shows no place or group with fewer travellers.")
 ]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Do the work on this Dask cluster.", show_default=False)

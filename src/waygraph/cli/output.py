@@ -4,6 +4,7 @@ import json
 import math
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich import box
@@ -52,6 +53,12 @@ def print_outcome(fields: Row, sentence: str, *, as_json: bool) -> None:
         print_json(fields)
     else:
         say(sentence)
+
+
+def say_report(file: Path | None, *, as_json: bool) -> None:
+    """Say where the report is, if one was written."""
+    if file and not as_json:
+        say(f"The report is in {file}.")
 
 
 def print_result(table: "pd.DataFrame", *, as_json: bool, empty: str = "No rows.") -> None:

@@ -10,6 +10,7 @@ from waygraph.cli.options import (
     Detailed,
     Json,
     MaxOrder,
+    MinTravellers,
     Report,
     Scheduler,
     Seed,
@@ -18,7 +19,7 @@ from waygraph.cli.options import (
     group,
     pairs,
 )
-from waygraph.cli.output import print_json, records, say
+from waygraph.cli.output import print_json, records, say, say_report
 from waygraph.cli.views import present
 
 if TYPE_CHECKING:
@@ -50,6 +51,7 @@ def routes(
     seed: Seed = 0,
     scheduler: Scheduler = None,
     report: Report = None,
+    min_travellers: MinTravellers = 5,
     as_json: Json = False,
 ) -> None:
     """Compare observed and simulated paths in every higher-order measure, beside random walks."""
@@ -58,8 +60,18 @@ def routes(
             store, observed, simulated, max_order=max_order, detailed=detailed, seed=seed, scheduler=scheduler
         )
         if report:
-            waygraph.report_routes(store, report, tables, observed, simulated, detailed=detailed, seed=seed)
+            waygraph.report_routes(
+                store,
+                report,
+                tables,
+                observed,
+                simulated,
+                detailed=detailed,
+                seed=seed,
+                min_travellers=min_travellers,
+            )
     _present(tables, as_json=as_json)
+    say_report(report, as_json=as_json)
 
 
 @app.command(
@@ -86,6 +98,7 @@ def cohorts(
     seed: Seed = 0,
     scheduler: Scheduler = None,
     report: Report = None,
+    min_travellers: MinTravellers = 5,
     as_json: Json = False,
 ) -> None:
     """Train generators on several groups, and score each against the target group."""
@@ -95,8 +108,11 @@ def cohorts(
             settings=pairs(settings, "--set"), seed=seed, scheduler=scheduler,
         )  # fmt: skip
         if report:
-            waygraph.report_cohorts(store, report, tables, name, target=target)
+            waygraph.report_cohorts(
+                store, report, tables, name, target=target, seed=seed, min_travellers=min_travellers
+            )
     _present(tables, as_json=as_json)
+    say_report(report, as_json=as_json)
 
 
 def _present(tables: Mapping[str, "pd.DataFrame"], *, as_json: bool) -> None:

@@ -20,7 +20,7 @@ def checked_paths(sample: object, network: Network | None, model: str) -> tuple[
     if not isinstance(sample, Paths):
         raise InputError(f"{model} returned a {type(sample).__name__}. Its `sample` must return Paths.")
     ledger = Ledger("paths", len(sample))
-    ledger.drop("the model has no route for it", np.count_nonzero(sample.sizes == 0))
+    ledger.drop("the model has no route for it", int(np.count_nonzero(sample.sizes == 0)))
     sample = sample.visiting()
     if network is None:
         return sample, ledger
@@ -57,5 +57,5 @@ def checked_trips(sample: object, model: str) -> Trips:
             )
     if "vehicle" in table:
         vehicle = table["vehicle"].astype("category")
-        table["vehicle"] = vehicle.cat.rename_categories(vehicle.cat.categories.astype("str"))
+        table["vehicle"] = vehicle.cat.rename_categories(str)
     return replace(sample, table=table)

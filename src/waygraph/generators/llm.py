@@ -46,7 +46,7 @@ class LanguageModel:
         batch_size: int = 4, learning_rate: float = 2e-4, max_tokens: int = 768, temperature: float = 0.0,
         top_p: float = 0.0, top_k: int = 0,
     ) -> Self:  # fmt: skip
-        """Train, or carry on from what the same training left under `folder`. A decoding setting of 0 is the recipe's."""
+        """Train, or carry on from what this training left under `folder`. A decoding setting of 0 is the recipe's."""
         if recipe not in _RECIPES:
             raise InputError(f"There is no recipe {recipe!r}. Choose from {', '.join(_RECIPES)}.")
         positive = rank, alpha, epochs, batch_size, learning_rate, max_tokens - 2, 1 - dropout
@@ -70,7 +70,7 @@ class LanguageModel:
             if not (run / LOSSES).exists():
                 model, tokenizer = _prepared(base_model, way, schedule.seed)
                 train(model, way.rows(rides, tokenizer, max_tokens), way.NEW_LAYERS, schedule, run)
-        given = {"temperature": temperature, "top_p": top_p, "top_k": top_k}
+        given = {"temperature": float(temperature), "top_p": float(top_p), "top_k": top_k}
         decoding = {name: value or way.DECODING[name] for name, value in given.items()}
         losses = np.array(json.loads((run / LOSSES).read_text()))
         return cls(base_model, run / ADAPTER, way, decoding, max_tokens, losses)

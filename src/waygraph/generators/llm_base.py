@@ -55,7 +55,7 @@ class Decoder:
     max_tokens: int
 
     def write(self, rows: int, start: int, end: int, tokens: int, *rules: Callable[[Any, Any], Any]) -> Ints:
-        """Rows of up to so many tokens after `start`, filled up with `end`. Each rule changes the next token's scores."""
+        """Rows of up to so many tokens after `start`, filled up with `end`. Rules change the next token's scores."""
         opening = torch.full((rows, 1), start, device=self.model.device)
         written = self.model.generate(
             input_ids=opening, attention_mask=torch.ones_like(opening), do_sample=True, use_cache=True,

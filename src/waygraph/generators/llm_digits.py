@@ -57,14 +57,14 @@ class DigitRecipe:
     ) -> Trips:
         """As many texts as the template has trajectories. Whatever is no known station is left out."""
         tokenizer, count = decoder.tokenizer, len(template.offsets) - 1
-        known, chains = dict(zip(self._labels()[self.used], self.used, strict=True)), []
+        known = dict(zip(self._labels()[self.used], self.used, strict=True))
+        chains: list[list[tuple[int, int]]] = []
         for first in range(0, count, _BATCH):
             size = min(_BATCH, count - first)
             written = decoder.write(size, _opening(tokenizer), tokenizer.eos_token_id, _NEW_TOKENS)
-            for text in tokenizer.batch_decode(written, skip_special_tokens=True):
-                chains.append(
-                    list(pairwise(known[word] for word in re.findall(r"\d+", text) if word in known))
-                )
+            texts = tokenizer.batch_decode(written, skip_special_tokens=True)
+            visits = ([known[word] for word in re.findall(r"\d+", text) if word in known] for text in texts)
+            chains += map(list, map(pairwise, visits))
             advance(size / count)
         if not (chains := list(filter(None, chains))):
             raise InputError("The model wrote no two known stations in a row. Train it for more epochs.")

@@ -84,9 +84,8 @@ class StationRecipe:
         waiting = np.argsort(-sizes, kind="stable")
         while len(waiting):
             longest = int(sizes[waiting[0]])
-            rows = min(
-                np.clip(_BATCH_TOKENS // (2 * longest), 1, _MAX_BATCH), np.sum(sizes[waiting] > longest / 2)
-            )
+            alike = int(np.sum(sizes[waiting] > longest / 2))
+            rows = min(max(_BATCH_TOKENS // (2 * longest), 1), _MAX_BATCH, alike)
             batch, waiting = np.split(waiting, [rows])
             written = decoder.write(len(batch), _START, _END, 2 * longest, _Grammar(count, sizes[batch]))
             for piece, tokens in zip(batch, written - _FIRST_RIDE, strict=True):

@@ -108,10 +108,11 @@ class MultiOrder:
         for mode, rows in by_mode(template, self.chains):
             chain, known = self.chains[mode], coarse.sizes[rows] > 0
             starts = coarse.nodes[coarse.offsets[rows[known]]].astype(np.int64)
-            source = target = np.empty(0, np.int32)
             if network is not None:
                 allowed = network.roads.modes & mask_of(mode) > 0
                 source, target = network.roads.source[allowed], network.roads.target[allowed]
+            else:
+                source = target = np.empty(0, np.int32)
             sizes = np.zeros(len(rows), np.int64)
             nodes, sizes[known] = _wander(
                 chain.first, chain.node, chain.after, chain.total, 1 / (1 + chain.mean_steps), starts,

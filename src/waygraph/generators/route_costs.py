@@ -17,9 +17,9 @@ from waygraph.generators.route_search import TASTES, Costs, RoadGraph, Routes
 from waygraph.model.arrays import Bools, Floats, Ints, owners, sum_by, take_runs
 from waygraph.model.progress import progress
 
-ROUNDS, BATCH = 40, 250
+ROUNDS, BATCH = 30, 200
 _TURN_METRES = 10
-_STEP, _DOUBT = 0.2, 4
+_STEP, _DOUBT = 0.05, 4
 _SPREADS = (0.05, 0.3, 1.0)
 """The least, first and greatest standard deviation of the log of a taste."""
 _GREED = 0.8
@@ -49,16 +49,17 @@ class RouteCosts:
         turns = _Learner(turn_features(graph), np.full(graph.layout.first_turn[-1], float(_TURN_METRES)))
         stretch, mainland, spread = stretches(graph.network), graph.mainland(allowed), _SPREADS[1]
 
-        def present() -> Self:
+        def present() -> tuple[Floats, Floats]:
             scale = lengths[legs.roads].sum() / roads.costs[legs.roads].sum()
-            return cls(np.where(allowed, roads.costs * scale, np.inf), turns.costs * scale, spread)
+            return np.where(allowed, roads.costs * scale, np.inf), turns.costs * scale
 
         with progress("Learning costs", ROUNDS) as advance:
             for _ in range(ROUNDS):
                 batch = rng.choice(len(weights), BATCH, p=weights / weights.sum())
                 both = np.append(batch, batch[: BATCH // 4])
                 seeds = rng.integers(2**62, size=len(both))
-                made = graph.search(present().costs(stretch), mainland, *legs.ends[both].T, seeds)
+                origins, goals = legs.ends[both].T
+                made = graph.search(cls(*present(), spread).costs(stretch), mainland, origins, goals, seeds)
                 routed = np.flatnonzero(np.diff(made.offsets)[:BATCH])
                 ours, theirs = _some(made, routed), _some(legs, batch[routed])
                 roads.learn(ours.roads, theirs.roads)
@@ -67,7 +68,7 @@ class RouteCosts:
                 alike = _shared(again, made, lengths) - _shared(again, _some(legs, batch), lengths)
                 spread = float(np.clip(spread * np.exp(alike), _SPREADS[0], _SPREADS[2]))
                 advance(1)
-        return present()
+        return cls(*present(), spread)
 
 
 class _Learner:
@@ -86,7 +87,7 @@ class _Learner:
         change = np.zeros(len(self.costs))
         for feature, squares in zip(self._features, self._squares, strict=True):
             gradient = sum_by(feature[items], excess, len(squares))
-            squares += gradient**2
+            squares[:] += gradient**2
             change += (gradient / np.sqrt(squares))[feature]
         self.costs *= np.exp(_STEP * change)
 

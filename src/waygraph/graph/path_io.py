@@ -15,6 +15,7 @@ from waygraph.graph.records import find_anchors, flatten, read_records, write_fl
 from waygraph.graph.store import Store
 from waygraph.model.arrays import Ints, offsets_of, split_runs
 from waygraph.model.errors import InputError
+from waygraph.model.geometry import tiles
 from waygraph.model.levels import junction_paths, path_lengths
 from waygraph.model.network import Network
 from waygraph.model.paths import Paths, number_nodes
@@ -30,8 +31,9 @@ def write_paths(store: Store, entry: Entry, paths: Paths, network: Network | Non
     coarse = paths if network is None else junction_paths(network, paths)
     table = paths.table if network is None else paths.table.assign(metres=path_lengths(network, paths))
     properties = properties_of(table)
-    visited = np.flatnonzero(np.bincount(coarse.nodes))
-    place = np.append(np.searchsorted(visited, coarse.nodes), -1)
+    seen = np.bincount(coarse.nodes) > 0
+    visited, position = np.flatnonzero(seen), np.cumsum(seen) - 1
+    place = np.append(position[coarse.nodes], -1)
     links = {
         "STARTS_AT": place[np.where(coarse.sizes > 0, coarse.offsets[:-1], -1)],
         "ENDS_AT": place[np.where(coarse.sizes > 0, coarse.offsets[1:] - 1, -1)],
@@ -40,16 +42,17 @@ def write_paths(store: Store, entry: Entry, paths: Paths, network: Network | Non
         {"detail": _id_lists(paths)} if len(paths.nodes) > len(coarse.nodes) else {}
     )
     flows = coarse.flows()
-    flows[["source", "target"]] = np.searchsorted(visited, flows[["source", "target"]])
+    flows[["source", "target"]] = position[flows[["source", "target"]].to_numpy()]
 
     with drafting(store, "paths", entry) as draft:
         draft.written["Path"] = len(paths)
-        if entry.network is None:
+        if entry.network is None or network is None:
             places = pd.DataFrame({"id": paths.ids[visited]})
             anchors = write_nodes(store, "Junction", draft.key, places, properties_of(places))
             draft.written["Junction"] = len(places)
         else:
             anchors = find_anchors(store, "Junction", entry.network.key, paths.ids[visited])
+            anchors = anchors._replace(tiles=tiles(network.lon[visited], network.lat[visited]))
         batch = _batch(len(paths), len(paths.nodes))
         write_nodes(
             store,

@@ -20,8 +20,8 @@ from waygraph.model.arrays import Ids, Ints
 from waygraph.model.errors import DatasetError
 from waygraph.model.trips import NO_TIME, zoned
 
-Lists = Callable[[slice], Mapping[str, list[Any]]]
-"""Further parameters of a batch, one item a row."""
+Lists = Callable[[Ints], Mapping[str, list[Any]]]
+"""Further parameters of a batch, one item for each of its rows."""
 
 _RECORD_LABELS = {"trips": "Trip", "paths": "Path"}
 _LAST_ROW = 1 << 62
@@ -29,27 +29,35 @@ _EACH_ROW = "WITH *, datetime({epochMillis: 0, timezone: $zone}) AS epoch UNWIND
 
 
 class Anchors(NamedTuple):
-    """The element ids of some nodes of one data set, by which later batches find them fastest."""
+    """Neo4j's own ids of some nodes of one data set, by which later batches find them fastest.
+
+    `id()` is deprecated, but a tenth of the size of an `elementId`, and needs no parsing.
+    """
 
     label: str
     key: int
-    ids: Ids
+    ids: Ints
+    tiles: Ints | None = None
+    """Where they lie, as `geometry.tiles` numbers it. A batch within few tiles locks and changes few nodes."""
 
     @property
     def found(self) -> str:
         """Cypher that lists a batch's anchors as `places`.
 
-        Neo4j may give a deleted node's element id to another. Such a place is null, which fails the batch.
+        Neo4j may give a deleted node's id to another. Such a place is null, which fails the batch.
         """
-        return f"""WITH COLLECT {{ UNWIND $anchors AS anchor OPTIONAL MATCH (n) WHERE elementId(n) = anchor
+        return f"""WITH COLLECT {{ UNWIND $anchors AS anchor OPTIONAL MATCH (n) WHERE id(n) = anchor
             RETURN CASE WHEN n:{self.label} AND n.waygraph_key = $anchor_key THEN n END }} AS places"""
 
     def parameters(self, ends: Mapping[str, Ints]) -> dict[str, Any]:
         """Only the anchors that a batch uses, and its ends as positions among those; past the last for -1."""
         positions = np.stack(list(ends.values()))
-        used = np.unique(positions[positions >= 0])
-        local = np.where(positions >= 0, np.searchsorted(used, positions), len(used)).tolist()
-        return dict(zip(ends, local, strict=True), anchors=self.ids[used].tolist(), anchor_key=self.key)
+        local = np.full(positions.shape, -1)
+        local[positions >= 0], used = pd.factorize(positions[positions >= 0])
+        local[positions < 0] = len(used)
+        return dict(
+            zip(ends, local.tolist(), strict=True), anchors=self.ids[used].tolist(), anchor_key=self.key
+        )
 
 
 def write_nodes(
@@ -81,9 +89,9 @@ def write_nodes(
     entries += [f"{name}: ${name}[i]" for name in lists]
     node = f"(x:{label} {{{', '.join(entries)}}})"
 
-    def write(rows: slice) -> list[str]:
+    def write(rows: slice) -> list[int]:
         parameters = values.lists(rows) | {name: make(rows) for name, make in lists.items()}
-        query = f"{_EACH_ROW} CREATE {node} RETURN collect(elementId(x)) AS made"
+        query = f"{_EACH_ROW} CREATE {node} RETURN collect(id(x)) AS made"
         if anchors is not None:
             ends = {kind: positions[rows] for kind, positions in links.items()}
             parameters |= anchors.parameters(ends)
@@ -94,7 +102,7 @@ def write_nodes(
         return made[0]["made"] if made else []
 
     pages = in_batches(f"Writing {label} nodes", len(table), batch, write)
-    return Anchors(label, key, np.array(list(chain.from_iterable(pages)), object))
+    return Anchors(label, key, np.fromiter(chain.from_iterable(pages), np.int64))
 
 
 def _create_linked(node: str, ends: Mapping[str, Ints]) -> str:
@@ -123,7 +131,14 @@ def write_relationships(
     query = f"""{anchors.found} UNWIND range(0, size($source) - 1) AS i
         WITH i, places[$source[i]] AS a, places[$target[i]] AS b CREATE (a)-[:{kind} {{{entries}}}]->(b)"""
 
-    def write(rows: slice) -> None:
+    order = (
+        np.arange(len(ends[0]))
+        if anchors.tiles is None
+        else np.argsort(anchors.tiles[ends[0]], kind="stable")
+    )
+
+    def write(batch: slice) -> None:
+        rows = order[batch]
         places = anchors.parameters({"source": ends[0][rows], "target": ends[1][rows]})
         write_once(store, query, key=key, **places, **lists(rows), **constants)
 
@@ -143,14 +158,16 @@ def write_flows(store: Store, key: int, name: str, anchors: Anchors, flows: pd.D
 
 def find_anchors(store: Store, label: str, key: int, ids: Ids) -> Anchors:
     """The places with these ids."""
-    query = f"UNWIND $ids AS id MATCH (x:{label} {{waygraph_key: $key, id: id}}) RETURN collect(elementId(x)) AS found"
+    query = (
+        f"UNWIND $ids AS id MATCH (x:{label} {{waygraph_key: $key, id: id}}) RETURN collect(id(x)) AS found"
+    )
     pages = in_batches(
         f"Finding {label} nodes",
         len(ids),
         READ_BATCH,
         lambda rows: store.read(query, key=key, ids=ids[rows].tolist()),
     )
-    found = np.array([anchor for page in pages for anchor in page[0]["found"]], object)
+    found = np.array([anchor for page in pages for anchor in page[0]["found"]], np.int64)
     if len(found) != len(ids):
         raise DatasetError(
             f"{len(ids) - len(found):,} {label} nodes have been deleted. Load their data set again."

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from types import TracebackType
 from typing import Any, Self, TypeVar
 from urllib.parse import urlsplit
@@ -94,9 +95,7 @@ class Store:
 
     def read(self, query: str, /, **parameters: Any) -> list[Row]:
         """Run a query that may not write. It is retried after a passing fault."""
-        return self._retried(
-            lambda session: session.execute_read(lambda tx: _rows(tx.run(query, parameters)))
-        )
+        return self._retried(lambda session: session.execute_read(lambda tx: _run(tx, query, **parameters)))
 
     def write(self, query: str, /, **parameters: Any) -> list[Row]:
         """Run a query as a `transaction` of its own."""
@@ -107,11 +106,7 @@ class Store:
 
         The fault may come just after the commit, so doing `work` twice must be as good as once.
         """
-        return self._retried(
-            lambda session: session.execute_write(
-                lambda tx: work(lambda query, /, **parameters: _rows(tx.run(query, parameters)))
-            )
-        )
+        return self._retried(lambda session: session.execute_write(lambda tx: work(partial(_run, tx))))
 
     def run_once(
         self, query: str, parameters: Mapping[str, Any], *, write: bool
@@ -219,6 +214,20 @@ class Store:
         if error.code.endswith("Statement.TypeError"):
             return MistypedError(f"Neo4j refused: {error.message}")
         return ServerError(f"Neo4j refused: {error.message}")
+
+
+class _Unspelled(list[Any]):
+    """The driver spells out every parameter for its debug log, even when that is off. That is slower than sending."""
+
+    def __repr__(self) -> str:
+        return f"[{len(self)} values]"
+
+
+def _run(transaction: neo4j.ManagedTransaction, query: str, /, **parameters: Any) -> list[Row]:
+    quick = {
+        name: _Unspelled(value) if isinstance(value, list) else value for name, value in parameters.items()
+    }
+    return _rows(transaction.run(query, quick))
 
 
 def _rows(result: neo4j.Result) -> list[Row]:

@@ -24,7 +24,7 @@ def read_gpx(source: Source, reading: Reading, ledger: Ledger) -> Traces:
     gpx = _Gpx(source.name)
     try:
         gpx.parser.Parse(source.read(), True)
-    except expat.ExpatError as error:
+    except (expat.ExpatError, LookupError, ValueError) as error:  # the last two: an encoding that expat lacks
         raise InputError(
             f"{source.name} is cut off or is not XML ({error}). Download or save it again."
         ) from error

@@ -8,6 +8,7 @@ from waygraph.model.arrays import Floats, Ints
 
 EARTH_RADIUS = 6_371_008.8
 """The mean radius in metres."""
+_TILE_POINTS = 2000
 
 
 def haversine(lon: ArrayLike, lat: ArrayLike, other_lon: ArrayLike, other_lat: ArrayLike) -> Floats:
@@ -17,6 +18,14 @@ def haversine(lon: ArrayLike, lat: ArrayLike, other_lon: ArrayLike, other_lat: A
     chord = np.sin((other_phi - phi) / 2) ** 2 + np.cos(phi) * np.cos(other_phi) * across**2
     metres: Floats = 2 * EARTH_RADIUS * np.arcsin(np.sqrt(np.minimum(chord, 1)))
     return metres
+
+
+def tiles(lon: Floats, lat: Floats) -> Ints:
+    """A number for each point, so that a few thousand points with consecutive numbers lie close together."""
+    number = np.empty(len(lon), np.int32)
+    strips = np.array_split(np.argsort(lon), int((len(lon) / _TILE_POINTS) ** 0.5) + 1)
+    number[np.concatenate([strip[np.argsort(lat[strip])] for strip in strips])] = np.arange(len(lon))
+    return number
 
 
 def unit_vectors(lon: Floats, lat: Floats) -> Floats:

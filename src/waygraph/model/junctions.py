@@ -3,7 +3,8 @@
 import numpy as np
 from numba import njit
 
-from waygraph.model.arrays import Bools, Ints
+from waygraph.model.arrays import Bools, Ints, owners
+from waygraph.model.sorting import order_by
 
 
 def mark_junctions(offsets: Ints, targets: Ints, modes: Ints, keep: Bools) -> Bools:
@@ -19,11 +20,11 @@ def mark_junctions(offsets: Ints, targets: Ints, modes: Ints, keep: Bools) -> Bo
     that a road has one set of modes and every mode's distances are kept. Rule 3 keeps detached rings.
     """
     count = len(offsets) - 1
-    sources = np.repeat(np.arange(count), np.diff(offsets))
+    sources = owners(offsets)
     out_degree, in_degree = np.diff(offsets), np.bincount(targets, minlength=count)
     node = np.flatnonzero((out_degree == in_degree) & (out_degree >= 1) & (out_degree <= 2) & ~keep)
     first_out, last_out = offsets[node], offsets[node + 1] - 1
-    incoming, end = np.argsort(targets, kind="stable"), np.cumsum(in_degree)[node]
+    incoming, end = order_by(targets, count), np.cumsum(in_degree)[node]
     first_in, last_in = incoming[end - in_degree[node]], incoming[end - 1]
 
     same_sides = (sources[first_in] == targets[first_out]) & (sources[last_in] == targets[last_out])

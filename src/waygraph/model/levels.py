@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from waygraph.model.arrays import Floats, Ints, offsets_of, sum_by, take_runs
-from waygraph.model.network import Network, find_pairs
+from waygraph.model.network import Network
 from waygraph.model.paths import Paths, as_text
+from waygraph.model.sorting import find_pairs
 from waygraph.model.trips import ENDS, Trips
 
 
@@ -33,14 +34,15 @@ def fill_roads(network: Network, paths: Paths, rank: Floats | None = None) -> tu
     the paths must be over junctions only, and take the road of the lowest rank.
     Also returns the steps, as visits of `paths`, that are neither an edge nor a road.
     """
-    nodes, roads = paths.nodes, network.roads
-    jumps = paths.steps
+    nodes, jumps = paths.nodes, paths.steps
     if rank is None:
-        jumps, rank = jumps[network.find_edges(nodes[jumps], nodes[jumps + 1]) < 0], roads.length
+        jumps = jumps[network.find_edges(nodes[jumps], nodes[jumps + 1]) < 0]
     if not len(jumps):
         return paths, jumps
-    order = np.lexsort((rank, roads.target, roads.source))
-    found = find_pairs(roads.source[order], roads.target[order], nodes[jumps], nodes[jumps + 1])
+    roads = network.roads
+    order = np.lexsort((roads.length if rank is None else rank, roads.target, roads.source))
+    leaving = offsets_of(np.bincount(roads.source, minlength=len(network.ids)))
+    found = find_pairs(leaving, roads.target[order], nodes[jumps], nodes[jumps + 1])
     via, via_offsets = take_runs(roads.via_offsets, order[found[found >= 0]])
     added = np.zeros(len(nodes), np.int64)
     added[jumps[found >= 0]] = np.diff(via_offsets)

@@ -10,6 +10,7 @@ import pandas as pd
 from waygraph.model.arrays import Bools, Floats, Ids, Ints, filter_runs, offsets_of, owners
 from waygraph.model.geometry import haversine
 from waygraph.model.junctions import mark_junctions, trace_roads
+from waygraph.model.sorting import find_pairs, order_by
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,27 +65,29 @@ class Network:
         source, target = edges["source"].to_numpy(), edges["target"].to_numpy()
         used = np.flatnonzero(np.bincount(np.concatenate([source, target]), minlength=len(nodes)))
         used = used[nodes["id"].iloc[used].argsort().to_numpy()]
-        position = np.empty(len(nodes), np.int64)
+        position = np.empty(len(nodes), np.int32)
         position[used] = np.arange(len(used))
         nodes = nodes.iloc[used]
         lon, lat = nodes["lon"].to_numpy(np.float64), nodes["lat"].to_numpy(np.float64)
 
-        pair = position[source] * len(used) + position[target]
-        order = np.argsort(pair, kind="stable")
-        first = np.flatnonzero(np.diff(pair[order], prepend=-1))
-        source, target = np.divmod(pair[order[first]], max(len(used), 1))
+        source, target = position[source], position[target]
+        order = order_by(target, len(used))
+        order = order[order_by(source[order], len(used))]
+        source, target = source[order], target[order]
+        first = np.flatnonzero(np.diff(source, prepend=-1) | np.diff(target, prepend=-1))
+        source, target = source[first], target[first]
         modes = np.bitwise_or.reduceat(edges["modes"].to_numpy(np.uint8)[order], first)
         if "length" in edges:
             length = np.minimum.reduceat(edges["length"].to_numpy(np.float64)[order], first)
         else:
             length = haversine(lon[source], lat[source], lon[target], lat[target])
 
-        offsets, targets = offsets_of(np.bincount(source, minlength=len(used))), target.astype(np.int32)
+        offsets = offsets_of(np.bincount(source, minlength=len(used)))
         keep = nodes["keep"].to_numpy(np.bool_) if "keep" in nodes else np.zeros(len(used), np.bool_)
-        junction = mark_junctions(offsets, targets, modes, keep)
+        junction = mark_junctions(offsets, target, modes, keep)
         street = edges["street"].to_numpy(np.int32)[order[first]]
         return cls(
-            nodes["id"].to_numpy(), lon, lat, junction, offsets, targets, length, modes, street, streets
+            nodes["id"].to_numpy(), lon, lat, junction, offsets, target, length, modes, street, streets
         )
 
     @cached_property
@@ -127,12 +130,4 @@ class Network:
 
     def find_edges(self, source: Ints, target: Ints) -> Ints:
         """The edge from each source to its target, or -1."""
-        return find_pairs(self.sources, self.targets, source, target)
-
-
-def find_pairs(sources: Ints, targets: Ints, source: Ints, target: Ints) -> Ints:
-    """The first position of each (source, target) among pairs that are sorted, or -1."""
-    known = (sources.astype(np.int64) << 32) + targets
-    wanted = (source.astype(np.int64) << 32) + target
-    found = np.minimum(np.searchsorted(known, wanted), len(known) - 1)
-    return np.where(known[found] == wanted, found, -1)
+        return find_pairs(self.offsets, self.targets, source, target)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 from pandas.api.types import union_categoricals
@@ -38,6 +38,16 @@ class TripParts:
     stations: pd.DataFrame
     zone: str
     census: Census
+
+    @classmethod
+    def of(cls, trips: Trips) -> Self:
+        """Trips in memory, as one part."""
+        census = Census()
+        census.add(trips.table)
+        return cls(lambda: iter([trips.table]), trips.stations, trips.zone, census)
+
+    def __len__(self) -> int:
+        return self.census.count
 
     def __iter__(self) -> Iterator[Trips]:
         return (Trips(table, self.stations) for table in self.tables())
