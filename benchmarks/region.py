@@ -43,7 +43,10 @@ ON_TRIPS = [
 
 def run(line, **places):
     """The seconds that one command takes."""
-    return show(line.replace("{data}/", "").replace("{out}/", ""), measure(command, *(word.format(**places) for word in line.split()), **ONCE)).seconds
+    return show(
+        line.replace("{data}/", "").replace("{out}/", ""),
+        measure(command, *(word.format(**places) for word in line.split()), **ONCE),
+    ).seconds
 
 
 def small_jobs():

@@ -9,6 +9,7 @@ import pandas as pd
 from waygraph.analysis.path_comparison import compare_paths
 from waygraph.analysis.trip_comparison import compare_trips
 from waygraph.graph.store import Store
+from waygraph.model.arrays import sorted_unique
 from waygraph.model.errors import InputError
 from waygraph.path_analyses import by_label, for_each, out_degrees
 from waygraph.path_counts import network_size
@@ -46,7 +47,7 @@ def compare(
             values = {part: part.analysed(store, detailed=detailed) for part in (real, *others)}
             nodes, degrees = network_size(store, real, detailed=detailed), None
             if real.dataset.network is not None:
-                ids = np.unique(np.concatenate([paths.ids for paths in values.values()]))
+                ids = sorted_unique(np.concatenate([paths.ids for paths in values.values()]))
                 degrees = pd.Series(out_degrees(store, real, ids, detailed=detailed), ids)
             measure = partial(compare_paths, max_order=max_order, network_nodes=nodes, out_degree=degrees)
         measure = partial(measure, values[real], match_size=match_size, repeats=repeats, seed=seed)

@@ -6,7 +6,6 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
-import numpy as np
 import pandas as pd
 
 from waygraph.analysis.lengths import describe_lengths, length_histogram
@@ -16,7 +15,6 @@ from waygraph.graph.catalog import reading
 from waygraph.graph.places import junction_degrees, place_names
 from waygraph.graph.store import Store
 from waygraph.model.arrays import Ids, Ints
-from waygraph.model.paths import positions_of
 from waygraph.model.progress import progress
 from waygraph.selection import Selection, check_comparable, select, select_all
 
@@ -146,6 +144,6 @@ def out_degrees(store: Store, selection: Selection, ids: Ids, *, detailed: bool)
     if selection.dataset.network_key is None:
         return None
     if detailed and (network := selection.network(store)):
-        return np.append(np.diff(network.offsets), 0)[positions_of(ids, network.ids)]
+        return network.out_degrees(detailed=True).reindex(ids, fill_value=0).to_numpy()
     with reading(store, selection.dataset):
         return junction_degrees(store, selection.dataset.network_key, ids)

@@ -1,22 +1,20 @@
 """The sections of a report that hold the two papers' figures, and the analyses that those still need."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
+from contextlib import suppress
 
-import numpy as np
 import pandas as pd
 
-from waygraph.analysis.coverage import describe_coverage
-from waygraph.analysis.lengths import describe_lengths, lengths_by_unit
-from waygraph.analysis.orders import describe_orders
+from waygraph.analysis.lengths import lengths_by_unit
 from waygraph.analysis.path_comparison import DEFAULT_ORDER
-from waygraph.analysis.prediction import TRAINING_CURVE, predict_next_step
+from waygraph.analysis.prediction import TRAINING_CURVE
 from waygraph.graph.store import Store
 from waygraph.model.arrays import sum_by
 from waygraph.model.errors import InputError
+from waygraph.model.network import Network
 from waygraph.model.paths import Paths, join_paths
-from waygraph.path_analyses import for_each, out_degrees
 from waygraph.path_counts import network_size
+from waygraph.path_tables import PathTables
 from waygraph.report import path_figures, trip_figures
 from waygraph.report.measures import TRIP_MEASURES
 from waygraph.report.page import Block, Section, Table
@@ -24,53 +22,33 @@ from waygraph.report.plots import Marks
 from waygraph.report.travellers import Travellers
 from waygraph.report_subjects import Subject
 
-_CURVE_ORDER = 2
 _SPLITS = 3
-_LEAST_PATHS = 10
 
 
 def path_tables(
     store: Store,
     subjects: Sequence[Subject],
     groups: Mapping[str, Paths],
+    network: Network | None,
     *,
     max_order: int | None,
     detailed: bool,
     seed: int,
 ) -> dict[str, pd.DataFrame]:
     """The tables of `study_routes` that a comparison lacks, for the subjects and for `groups` of their paths."""
-    whole = {subject.label: subject.paths for subject in subjects}
+    whole = {subject.label: subject.paths.compact() for subject in subjects}
     if not all(len(paths) and paths.sizes.max() > 1 for paths in whole.values()):
         return {}
     order = min(max_order or DEFAULT_ORDER, *(int(paths.sizes.max()) - 1 for paths in whole.values()))
-    size, curve_order = network_size(store, subjects[0].part, detailed=detailed), min(order, _CURVE_ORDER)
-    sets = whole | {
-        label: paths
-        for label, paths in groups.items()
-        if len(paths) >= _LEAST_PATHS and paths.sizes.max() > order
-    }
-    tables = {
-        "lengths": for_each(sets, describe_lengths),
-        "orders": for_each(sets, partial(describe_orders, max_order=order, seed=seed)),
-        "coverage": describe_coverage(whole, network_nodes=dict.fromkeys(whole, size), max_order=curve_order),
-    }
-    degree = None
-    if subjects[0].part.dataset.network is not None:  # then all paths have the network's ids
-        ids, visited = (
-            subjects[0].paths.ids,
-            np.unique(np.concatenate([paths.nodes for paths in whole.values()])),
-        )
-        known = pd.Series(out_degrees(store, subjects[0].part, ids[visited], detailed=detailed), visited)
-        degree = known.reindex(range(len(ids)), fill_value=0).to_numpy()
-    predict = partial(predict_next_step, splits=_SPLITS, out_degree=degree, seed=seed)
+    size = network_size(store, subjects[0].part, detailed=detailed)
+    degree = None if network is None else network.out_degrees(detailed=detailed)
+    study = PathTables(whole, groups, order, size, degree, seed)
+    tables = study.descriptions()
     # Of few paths, the last share would leave none to test on.
-    shares = TRAINING_CURVE[: None if min(map(len, sets.values())) >= 1000 else -1]
-    try:
-        curve = for_each(sets, partial(predict, max_order=curve_order, train_shares=shares))
-        accuracy = for_each(sets, partial(predict, max_order=order))
-    except InputError:  # too few paths to hold any out
-        return tables
-    return tables | {"predict": accuracy, "curve": curve[curve["order"] == curve_order]}
+    shares = TRAINING_CURVE[: None if min(map(len, study.sets.values())) >= 1000 else -1]
+    with suppress(InputError):  # too few paths to hold any out
+        tables |= study.predictions(_SPLITS, shares)
+    return tables
 
 
 def path_section(

@@ -196,7 +196,13 @@ def _contents(store: Store, study: _Study) -> tuple[list[Finding], list[Section]
             for group in read_subjects(store, study.groups, network, detailed=study.detailed)
         }
         tables = path_tables(
-            store, subjects, groups, max_order=study.max_order, detailed=study.detailed, seed=study.seed
+            store,
+            subjects,
+            groups,
+            network,
+            max_order=study.max_order,
+            detailed=study.detailed,
+            seed=study.seed,
         )
     places, map_blocks = map_of(store, subjects, network, study.least) if len(subjects) > 1 else ([], [])
     findings = [

@@ -1,18 +1,13 @@
 """The higher-order paper's whole comparison of observed and simulated paths, with its random-walk baseline."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from waygraph.analysis.coverage import describe_coverage
 from waygraph.analysis.de_bruijn import usable_order
-from waygraph.analysis.lengths import describe_lengths
-from waygraph.analysis.orders import describe_orders
 from waygraph.analysis.path_comparison import compare_paths
-from waygraph.analysis.prediction import TRAINING_CURVE, predict_next_step
 from waygraph.cluster import workers
 from waygraph.generators.random_walk import RandomWalk
 from waygraph.graph.store import Store
@@ -20,14 +15,13 @@ from waygraph.model.errors import InputError
 from waygraph.model.levels import junction_paths, path_lengths
 from waygraph.model.network import Network
 from waygraph.model.paths import Paths, join_paths
-from waygraph.model.threads import Mapper, on_threads
-from waygraph.path_analyses import for_each, out_degrees
+from waygraph.model.threads import Mapper
+from waygraph.path_analyses import for_each
 from waygraph.path_counts import network_size, with_place
+from waygraph.path_tables import PathTables
 from waygraph.selection import check_comparable, select_all
 
 BASELINE = "random walk"
-_LEAST_PATHS = 10
-_CURVE_ORDER = 2
 
 
 def study_routes(
@@ -69,48 +63,19 @@ def _study(
     fine = {part.label: part.detailed_paths(store, network) for part in parts}
     fine[BASELINE] = _baseline(network, list(fine.values()), np.random.default_rng(seed))
     whole = {
-        label: (paths if detailed else junction_paths(network, paths)).visiting()
+        label: (paths if detailed else junction_paths(network, paths)).visiting().compact()
         for label, paths in fine.items()
     }
     order = min(usable_order(paths, max_order, label) for label, paths in whole.items())
-    visited = np.unique(np.concatenate([paths.nodes for paths in whole.values()]))
-    known = pd.Series(
-        out_degrees(store, parts[0], network.ids[visited], detailed=detailed), network.ids[visited]
-    )
-    degree = known.reindex(network.ids, fill_value=0)
-    size, groups = network_size(store, parts[0], detailed=detailed), _with_modes(whole, order)
-
-    def predict(paths: Paths, up_to: int, shares: tuple[float, ...]) -> pd.DataFrame:
-        return predict_next_step(
-            paths, max_order=up_to, train_shares=shares, out_degree=degree.to_numpy(), seed=seed
-        )
-
-    def compare(paths: Paths) -> pd.DataFrame:
-        return compare_paths(
-            whole[observed],
-            paths,
-            max_order=max_order,
-            network_nodes=size,
-            out_degree=degree,
-            seed=seed,
-            mapper=mapper,
-        )
-
-    def each_group(measure: Callable[[Paths], pd.DataFrame]) -> pd.DataFrame:
-        # On one machine the groups take turns, since the splits of one already fill its cores.
-        spread = partial(on_threads, threads=1) if mapper is on_threads else mapper
-        tables = spread(measure, groups.values())
-        return for_each(groups, lambda _: next(tables))
-
-    curve_order = min(_CURVE_ORDER, order)
-    coverage = describe_coverage(whole, network_nodes=dict.fromkeys(whole, size), max_order=curve_order)
-    curve = each_group(lambda paths: predict(paths, curve_order, TRAINING_CURVE))
-    return {
-        "lengths": for_each(groups, describe_lengths),
-        "orders": each_group(lambda paths: describe_orders(paths, max_order=order, seed=seed)),
-        "coverage": with_place(store, parts, coverage, detailed=detailed),
-        "predict": each_group(lambda paths: predict(paths, order, (0.5,))),
-        "curve": curve[curve["order"] == curve_order].reset_index(drop=True),
+    size, degree = network_size(store, parts[0], detailed=detailed), network.out_degrees(detailed=detailed)
+    study = PathTables(whole, _by_mode(whole), order, size, degree, seed, mapper)
+    tables = study.descriptions() | study.predictions()
+    compare = partial(
+        compare_paths, whole[observed], max_order=max_order, network_nodes=size, out_degree=degree, seed=seed,
+        mapper=mapper,
+    )  # fmt: skip
+    return tables | {
+        "coverage": with_place(store, parts, tables["coverage"], detailed=detailed),
         "compare": for_each({label: whole[label] for label in (simulated, BASELINE)}, compare),
     }
 
@@ -129,15 +94,13 @@ def _baseline(network: Network, sets: list[Paths], rng: np.random.Generator) -> 
     )
 
 
-def _with_modes(whole: dict[str, Paths], order: int) -> dict[str, Paths]:
+def _by_mode(whole: dict[str, Paths]) -> dict[str, Paths]:
     modes = {
         label: paths.table["mode"].astype("str") for label, paths in whole.items() if "mode" in paths.table
     }
     names = sorted({name for column in modes.values() for name in column.dropna()})
-    groups = dict(whole)
-    for name in names if len(names) > 1 else ():
-        for label, column in modes.items():
-            part = whole[label].take(np.flatnonzero(column == name))
-            if len(part) >= _LEAST_PATHS and part.sizes.max() > order:
-                groups[f"{label}[mode={name}]"] = part
-    return groups
+    return {
+        f"{label}[mode={name}]": whole[label].take(np.flatnonzero(column == name))
+        for name in names * (len(names) > 1)
+        for label, column in modes.items()
+    }

@@ -11,6 +11,7 @@ from waygraph.graph.catalog import get_dataset
 from waygraph.graph.lifecycle import Entry, check_available
 from waygraph.graph.places import link_stations
 from waygraph.graph.store import Store
+from waygraph.model.arrays import sorted_unique
 from waygraph.model.errors import InputError
 from waygraph.model.levels import paths_as_trips
 from waygraph.model.progress import progress
@@ -55,7 +56,7 @@ def cohort_trips(store: Store, parts: list[Selection]) -> dict[str, Trips]:
 def _read_together(store: Store, parts: list[Selection]) -> dict[str, Trips]:
     """Several selections of one data set, reading each trip once."""
     chosen = [part.rows for part in parts if part.rows is not None]
-    rows = np.unique(np.concatenate(chosen)) if len(chosen) == len(parts) else None
+    rows = sorted_unique(np.concatenate(chosen)) if len(chosen) == len(parts) else None
     trips = trip_io.read_trips(store, parts[0].dataset, rows=rows, numbered=True)
     row = trips.table.pop("row").to_numpy(np.int64)
     return {part.label: trips if part.rows is None else trips.take(np.isin(row, part.rows)) for part in parts}

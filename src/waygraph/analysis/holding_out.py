@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from waygraph.model.arrays import Ints
+from waygraph.model.arrays import Ints, sorted_unique
 from waygraph.model.errors import InputError
 from waygraph.model.trips import Trips
 
@@ -17,7 +17,7 @@ def split_by_vehicle(groups: Mapping[str, Trips], target: Trips, seed: int) -> t
     """
     salt = np.random.default_rng(seed).integers(2**63, dtype=np.uint64)
     ranks = _ranks(target, salt)
-    distinct = np.unique(ranks)
+    distinct = sorted_unique(ranks)
     if len(distinct) < 2:
         raise InputError("The target has one trajectory, so none can be held out. Add --in-sample.")
     cut = distinct[len(distinct) // 2]

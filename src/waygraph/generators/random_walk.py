@@ -14,6 +14,7 @@ from waygraph.model.errors import InputError
 from waygraph.model.modes import ANY_MODE
 from waygraph.model.network import Network
 from waygraph.model.paths import Paths, with_ids
+from waygraph.model.sorting import order_by
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +62,7 @@ class RandomWalk:
     def _choices(self, allowed: Bools) -> tuple[Ints, Ints]:
         """The edges that a walker may take, in CSR form."""
         sources = owners(self.offsets)
-        incoming = np.flatnonzero(allowed)[np.argsort(self.targets[allowed], kind="stable")]
+        incoming = np.flatnonzero(allowed)[order_by(self.targets[allowed], len(self.ids))]
         starts = offsets_of(np.bincount(self.targets[allowed], minlength=len(self.ids)))
         trapped = _dead_ends(
             np.bincount(sources[allowed], minlength=len(self.ids)), starts, sources[incoming]

@@ -13,6 +13,7 @@ from waygraph.model.geometry import EARTH_RADIUS, unit_vectors
 from waygraph.model.junctions import trace_roads
 from waygraph.model.network import Network
 from waygraph.model.routing import heap_pop, heap_push
+from waygraph.model.sorting import order_by
 from waygraph.model.threads import map_threads
 
 TASTES = 4096
@@ -69,7 +70,8 @@ class RoadGraph:
         layout = _Layout(
             offsets_of(np.diff(leaving)[roads.target]), leaving[roads.target].astype(np.int32),
             unit_vectors(network.lon[roads.target], network.lat[roads.target]) * EARTH_RADIUS, roads.of_edge, passed,
-            network.offsets, np.argsort(network.targets), offsets_of(np.bincount(network.targets, minlength=count)),
+            network.offsets, order_by(network.targets, count),
+            offsets_of(np.bincount(network.targets, minlength=count)),
         )  # fmt: skip
         return cls(network, edges, first_edge, layout)
 

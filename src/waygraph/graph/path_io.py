@@ -31,9 +31,8 @@ def write_paths(store: Store, entry: Entry, paths: Paths, network: Network | Non
     coarse = paths if network is None else junction_paths(network, paths)
     table = paths.table if network is None else paths.table.assign(metres=path_lengths(network, paths))
     properties = properties_of(table)
-    seen = np.bincount(coarse.nodes) > 0
-    visited, position = np.flatnonzero(seen), np.cumsum(seen) - 1
-    place = np.append(position[coarse.nodes], -1)
+    visited, coarse = np.flatnonzero(np.bincount(coarse.nodes)), coarse.compact()
+    place = np.append(coarse.nodes, -1)
     links = {
         "STARTS_AT": place[np.where(coarse.sizes > 0, coarse.offsets[:-1], -1)],
         "ENDS_AT": place[np.where(coarse.sizes > 0, coarse.offsets[1:] - 1, -1)],
@@ -41,17 +40,15 @@ def write_paths(store: Store, entry: Entry, paths: Paths, network: Network | Non
     lists = {"nodes": _id_lists(coarse)} | (
         {"detail": _id_lists(paths)} if len(paths.nodes) > len(coarse.nodes) else {}
     )
-    flows = coarse.flows()
-    flows[["source", "target"]] = position[flows[["source", "target"]].to_numpy()]
 
     with drafting(store, "paths", entry) as draft:
         draft.written["Path"] = len(paths)
         if entry.network is None or network is None:
-            places = pd.DataFrame({"id": paths.ids[visited]})
+            places = pd.DataFrame({"id": coarse.ids})
             anchors = write_nodes(store, "Junction", draft.key, places, properties_of(places))
             draft.written["Junction"] = len(places)
         else:
-            anchors = find_anchors(store, "Junction", entry.network.key, paths.ids[visited])
+            anchors = find_anchors(store, "Junction", entry.network.key, coarse.ids)
             anchors = anchors._replace(tiles=tiles(network.lon[visited], network.lat[visited]))
         batch = _batch(len(paths), len(paths.nodes))
         write_nodes(
@@ -66,7 +63,7 @@ def write_paths(store: Store, entry: Entry, paths: Paths, network: Network | Non
             lists=lists,
             batch=batch,
         )
-        write_flows(store, draft.key, entry.name, anchors, flows)
+        write_flows(store, draft.key, entry.name, anchors, coarse.flows())
         draft.details = {
             "properties": {item.name: item.kind for item in properties},
             "survey": paths.survey,

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from waygraph.model.arrays import Bools, Floats, Ids, Ints, filter_runs, offsets_of, owners
+from waygraph.model.arrays import Bools, Floats, Ids, Ints, filter_runs, offsets_of, owners, sorted_unique
 from waygraph.model.geometry import haversine
 from waygraph.model.junctions import mark_junctions, trace_roads
 from waygraph.model.sorting import find_pairs, order_by
@@ -127,6 +127,15 @@ class Network:
         texts = pd.Series([*names, None], dtype="str").array
         one, other = pd.Series(texts[first]), pd.Series(texts[last])
         return one.where(first == last, one + " / " + other)
+
+    def out_degrees(self, *, detailed: bool) -> "pd.Series[int]":
+        """By id, how many nodes each node leads to in one step; or how many junctions each junction does."""
+        if detailed:
+            return pd.Series(np.diff(self.offsets), self.ids)
+        pairs = sorted_unique(self.roads.source.astype(np.int64) << 32 | self.roads.target)
+        return pd.Series(
+            np.bincount(pairs >> 32, minlength=len(self.ids))[self.junction], self.ids[self.junction]
+        )
 
     def find_edges(self, source: Ints, target: Ints) -> Ints:
         """The edge from each source to its target, or -1."""

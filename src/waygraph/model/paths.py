@@ -18,6 +18,7 @@ from waygraph.model.arrays import (
     filter_runs,
     offsets_of,
     owners,
+    sorted_unique,
     split_runs,
     take_runs,
 )
@@ -93,7 +94,14 @@ class Paths:
 
     def over(self, ids: Ids) -> Self:
         """The same paths with their nodes as positions in other `ids`; -1 for a node that is not there."""
+        if ids is self.ids:
+            return self
         return replace(self, ids=ids, nodes=positions_of(self.ids, ids)[self.nodes].astype(np.int32))
+
+    def compact(self) -> Self:
+        """The same paths with only the `ids` that they visit."""
+        seen = np.bincount(self.nodes, minlength=len(self.ids)) > 0
+        return replace(self, ids=self.ids[seen], nodes=(np.cumsum(seen, dtype=np.int32) - 1)[self.nodes])
 
     def keep_visits(self, keep: Bools) -> Self:
         """The same paths with only the marked visits; a path may become empty."""
@@ -123,7 +131,7 @@ def number_nodes(visits: pa.Array) -> tuple[Ids, Ints]:
 def join_paths(parts: Sequence[Paths]) -> Paths:
     """The paths of several sets, one after the other, with no attributes."""
     mixed = len({part.ids.dtype for part in parts}) > 1
-    ids = np.unique(np.concatenate([as_text(part.ids) if mixed else part.ids for part in parts]))
+    ids = sorted_unique(np.concatenate([as_text(part.ids) if mixed else part.ids for part in parts]))
     nodes = np.concatenate([part.over(ids).nodes for part in parts])
     offsets = offsets_of(np.concatenate([part.sizes for part in parts]))
     return Paths(ids, nodes, offsets, pd.DataFrame(index=range(len(offsets) - 1)))
