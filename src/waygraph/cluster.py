@@ -75,11 +75,13 @@ class _Cluster:
         # A task, unlike scattered data, is run again if the workers that hold its result die.
         job = self._submit(pickle.loads, dumps(_Job(dumps(partial(work, *shared)))))
         pending: deque[tuple[str, Future[Result]]] = deque()
+        given = Counter[str]()
         for item in items:
             threads = self.threads()
             busy = Counter(worker for worker, future in pending if not future.done())
             # Left to itself, Dask would put every part on the one worker that already holds the job.
-            worker = min(threads, key=lambda name: busy[name] / threads[name])
+            worker = min(threads, key=lambda name: (busy[name] / threads[name], given[name]))
+            given[worker] += 1
             future = self._submit(operator.call, job, dumps(item), workers=[worker], allow_other_workers=True)
             pending.append((worker, future))
             while len(pending) >= PARTS_A_THREAD * sum(threads.values()):

@@ -12,6 +12,7 @@ from waygraph.analysis.subpaths import count_part, de_bruijn_graph, most_used
 from waygraph.cluster import workers
 from waygraph.datasets import show
 from waygraph.graph.catalog import get_dataset, reading
+from waygraph.graph.edits import count_places
 from waygraph.graph.layer_io import write_layer as write_states
 from waygraph.graph.lifecycle import Entry, check_available
 from waygraph.graph.places import place_names, street_steps
@@ -135,8 +136,9 @@ def network_size(store: Store, selection: Selection, *, detailed: bool) -> int |
     dataset = selection.dataset
     if dataset.network is not None:
         dataset = get_dataset(store, dataset.network)
-    sizes: dict[str, int] = dataset.details["sizes"]
-    return sizes.get("stations") or sizes.get("nodes" if detailed else "junctions")
+    if dataset.kind == "network" and detailed:
+        return int(dataset.details["sizes"]["nodes"])
+    return None if dataset.kind == "paths" else count_places(store, dataset) or None
 
 
 def _spellings(node: str | int) -> list[str | int]:

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from waygraph.graph.catalog import get_dataset, reading
+from waygraph.graph.edits import check_flows
 from waygraph.graph.queries import Query, run_query, shipped_queries
 from waygraph.graph.schema import check_format
 from waygraph.graph.store import Store
@@ -67,5 +68,7 @@ def query(
                 given[name] = str(given[name])
                 datasets.append(get_dataset(store, given[name], *found.kinds))
     with reading(store, *datasets):
+        for dataset in datasets if ":FLOW" in found.text else ():
+            check_flows(store, dataset)
         columns, records = run_query(store, found, given, write=write)
     return pd.DataFrame(records, columns=columns, dtype=object).convert_dtypes()

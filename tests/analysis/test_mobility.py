@@ -144,7 +144,8 @@ def test_holm():
 def test_comparison_matches_sizes():
     trips = trips_of(made_up_trips(20_000, 200))
     few = trips.take(np.arange(0, 20_000, 20))
-    assert (compare_trips(few, few)["error"] == 0).all()
+    itself = compare_trips(few, few).set_index("metric")["error"]
+    assert (itself.pop("copied_share"), set(itself)) == (1, {0})
     matched, raw = (
         compare_trips(few, trips, match_size=match).set_index("metric") for match in (True, False)
     )

@@ -129,18 +129,30 @@ def test_random_walks_on_porto_have_order_one(cli, porto):
         ] == [1]
 
 
-def test_the_route_study_on_taxis_and_commuters(cli, data, porto):
+@pytest.fixture(scope="module")
+def taxis(cli, data, porto):
+    traces = data / "porto/porto_taxi_trips.csv.gz"
+    cli("load", "gps", "taxis", traces, "--network", porto, "--tz", "Europe/Lisbon")
+    return "taxis"
+
+
+def test_route_choice_beats_shortest_paths_on_held_out_taxis(store, porto, taxis):
+    network, rng = waygraph.read_network(store, porto), np.random.default_rng(7)
+    paths = waygraph.read_paths(store, taxis, detailed=True)
+    training, held = map(paths.take, np.array_split(rng.permutation(len(paths)), 2))
+    excess, seen = {}, set(map(tuple, training.sequences()))
+    for model in ("shortest", "route-choice"):
+        sample = waygraph.fit_generator(model, training, network=network).sample(held, rng)
+        both = (waygraph.to_junctions(part, network) for part in (held, sample))
+        row = waygraph.compare_paths(*both, max_order=2, repeats=2).set_index("metric").loc["subpath_jsd_2"]
+        excess[model] = row["value"] - row["floor"]
+    assert excess["route-choice"] < excess["shortest"] / 2
+    replayed, repeated = (sum(tuple(path) in seen for path in part.sequences()) for part in (sample, held))
+    assert replayed <= repeated
+
+
+def test_the_route_study_on_taxis_and_commuters(cli, data, porto, taxis):
     run = data / "matsim/porto"
-    cli(
-        "load",
-        "gps",
-        "taxis",
-        data / "porto/porto_taxi_trips.csv.gz",
-        "--network",
-        porto,
-        "--tz",
-        "Europe/Lisbon",
-    )
     cli(
         "load", "matsim", "commuters", run / "commuters.it0.plans.xml.gz", "--network", porto,
         "--matsim-network", run / "metro_run.output_network.xml.gz", "--crs", "EPSG:3857",

@@ -147,8 +147,8 @@ def test_the_study_finds_whom_a_model_fails(cli, demo):
     scores = rows[rows["table"] == "scores"].set_index(["metric", "model", "trained_on"]).sort_index()
     assert (scores["held_out"].all(), set(scores["seeds"]), len(scores.loc["speed"])) == (True, {3}, 6)
     assert (scores["low"] <= scores["value"] + 1e-9).all()
-    # The made-up elderly ride at 3.0 m/s, and the others at 3.8.
-    assert scores.loc[("speed", "cohort", "young"), "error"] == pytest.approx(3.8 / 3.0 - 1, abs=0.06)
+    # The made-up elderly ride at 3.0 m/s, and the others at 3.8, along streets and not in a straight line.
+    assert scores.loc[("speed", "cohort", "young"), "error"] == pytest.approx(3.8 / 3.0 - 1, abs=0.08)
     ours = scores.xs(("cohort", "elderly"), level=(1, 2)).loc[
         ["step_length", "speed", "radius_of_gyration", "entropy"]
     ]

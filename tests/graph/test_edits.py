@@ -4,8 +4,6 @@ import pytest
 from support import VILLAGE, made_up_trips, osm_xml, write
 
 import waygraph
-from waygraph.graph.catalog import get_dataset
-from waygraph.graph.edits import check_flows, count_places
 
 TRIP = "MATCH (t:Trip {waygraph_key: key, row: 20})"
 PATH = "MATCH (p:Path {waygraph_key: key, row: 0})"
@@ -14,6 +12,10 @@ ROAD = "MATCH (a:Junction {waygraph_key: key, id: 3})-[r:ROAD]->({id: 23})"
 
 def edit(store, name, text):
     store.write(f"MATCH (d:Dataset {{name: $name}}) WITH d, d.waygraph_key AS key {text}", name=name)
+
+
+def flows(store, name):
+    return waygraph.query(store, "flows", {"dataset": name})
 
 
 @pytest.fixture
@@ -45,15 +47,15 @@ def test_deleted_and_changed_trips_count(store, trips):
     assert waygraph.read_trips(store, f"{trips}:elderly").table["age"].tolist() == [65, 66, 67, 68, 69]
     assert len(waygraph.read_trips(store, trips)) == 40
     with pytest.raises(waygraph.DatasetError, match="FLOW counts of the station"):
-        check_flows(store, get_dataset(store, trips))
+        flows(store, trips)
 
 
 def test_a_deleted_station_leaves_its_trips_without_one(store, trips):
     starts = waygraph.read_trips(store, trips).table["start_station"]
     edit(store, trips, "MATCH (s:Station {waygraph_key: key, id: '100'}) DETACH DELETE s")
     assert waygraph.read_trips(store, trips).table["start_station"].isna().equals(starts == "100")
-    assert count_places(store, get_dataset(store, trips)) == 7
-    check_flows(store, get_dataset(store, trips))
+    assert waygraph.analyze_coverage(store, trips).set_index("metric")["value"]["coverage"] == 7 / 7
+    assert "100" not in set(flows(store, trips)["source"])
 
 
 @pytest.mark.parametrize(
@@ -109,6 +111,17 @@ def test_roads_at_odds_are_reported(store, network, change):
         waygraph.read_network(store, network)
 
 
+def test_a_road_out_of_the_network_is_left_out(store, network, village):
+    before = waygraph.read_network(store, network)
+    edit(
+        store, network,
+        f"""{ROAD} MATCH (b:Dataset {{name: '{village}'}})
+        CREATE (a)-[copy:ROAD]->(b) SET copy = properties(r), copy.via = [777]""",
+    )  # fmt: skip
+    after = waygraph.read_network(store, network)
+    assert (after.ids.tolist(), len(after.roads)) == (before.ids.tolist(), len(before.roads))
+
+
 def test_paths_whose_junction_was_deleted_are_reported(store, network, paths):
     edit(store, network, "MATCH (j:Junction {waygraph_key: key, id: 33}) DETACH DELETE j")
     with pytest.raises(waygraph.DatasetError, match="no longer has"):
@@ -116,7 +129,7 @@ def test_paths_whose_junction_was_deleted_are_reported(store, network, paths):
 
 
 def test_a_path_counts_as_edited_once_both_its_lists_are(store, paths):
-    check_flows(store, get_dataset(store, paths))
+    assert flows(store, paths)["count"].sum() == 4
     edit(store, paths, f"{PATH} SET p.nodes = [3, 23]")
     for detailed in (False, True):
         with pytest.raises(waygraph.DatasetError, match="not the junctions of its `detail`"):
@@ -124,7 +137,7 @@ def test_a_path_counts_as_edited_once_both_its_lists_are(store, paths):
     edit(store, paths, f"{PATH} SET p.detail = [3, 13, 23]")
     assert waygraph.read_paths(store, paths).sequences() == [[3, 23], [1, 3, 23]]
     with pytest.raises(waygraph.DatasetError, match="take 3 steps, and its FLOW counts add up to 4"):
-        check_flows(store, get_dataset(store, paths))
+        flows(store, paths)
 
 
 @pytest.mark.parametrize("nodes", ["'3 23'", "7", "['a', 'b']", "[1.5]"])

@@ -74,10 +74,10 @@ def test_repeated_transactions_double_nothing(store, home, village, name, tmp_pa
     assert store.read(SIZE) == before
 
 
-def test_an_element_id_that_names_another_node_fails_the_batch(store, village):
+def test_an_anchor_that_names_another_node_fails_the_batch(store, village):
     before = store.read(SIZE)
     (other,) = store.read("MATCH (j:Junction) RETURN id(j) AS id LIMIT 1")
-    anchors, loop = Anchors("Junction", -1, np.array([other["id"]], object)), np.zeros(1, int)
+    anchors, loop = Anchors("Junction", -1, np.array([other["id"]])), np.zeros(1, int)
     with pytest.raises(waygraph.ServerError):
         write_relationships(store, "ROAD", -1, anchors, (loop, loop), "", lambda _: {})
     assert store.read(SIZE) == before

@@ -130,12 +130,11 @@ class Network:
 
     def out_degrees(self, *, detailed: bool) -> "pd.Series[int]":
         """By id, how many nodes each node leads to in one step; or how many junctions each junction does."""
-        if detailed:
-            return pd.Series(np.diff(self.offsets), self.ids)
-        pairs = sorted_unique(self.roads.source.astype(np.int64) << 32 | self.roads.target)
-        return pd.Series(
-            np.bincount(pairs >> 32, minlength=len(self.ids))[self.junction], self.ids[self.junction]
-        )
+        sources, kept = self.sources, np.ones(len(self.ids), np.bool_)
+        if not detailed:
+            pairs = sorted_unique(self.roads.source.astype(np.int64) << 32 | self.roads.target)
+            sources, kept = pairs >> 32, self.junction
+        return pd.Series(np.bincount(sources, minlength=len(kept))[kept], self.ids[kept], dtype=int)
 
     def find_edges(self, source: Ints, target: Ints) -> Ints:
         """The edge from each source to its target, or -1."""
