@@ -26,6 +26,8 @@ if __name__ == "__main__":
     failed = []
     for script, *arguments in SCRIPTS:
         print(f"\n# {script}", flush=True)
-        if subprocess.run([sys.executable, Path(__file__).with_name(script), *arguments], check=False).returncode:
+        if subprocess.run(
+            [sys.executable, Path(__file__).with_name(script), *arguments], check=False
+        ).returncode:
             failed.append(script)
     sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)

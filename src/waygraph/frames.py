@@ -8,7 +8,7 @@ import shapely
 
 from waygraph.model.arrays import Floats, Ints, offsets_of, owners, split_runs
 from waygraph.model.errors import InputError
-from waygraph.model.levels import fill_roads
+from waygraph.model.levels import on_network
 from waygraph.model.modes import mode_names
 from waygraph.model.network import Network
 from waygraph.model.paths import Paths
@@ -93,26 +93,8 @@ def road_lines(network: Network, *, detailed: bool) -> np.ndarray:
         nodes = np.column_stack([network.sources, network.targets]).ravel()
         offsets: Ints = np.arange(0, len(nodes) + 1, 2)
     else:
-        roads = network.roads
-        at = np.column_stack([roads.via_offsets[:-1], roads.via_offsets[1:]]).ravel()
-        nodes = np.insert(roads.via, at, np.column_stack([roads.source, roads.target]).ravel())
-        offsets = offsets_of(np.diff(roads.via_offsets) + 2)
+        nodes, offsets = network.roads.lines(np.arange(len(network.roads)))
     return _lines(network.lon[nodes], network.lat[nodes], offsets)
-
-
-def on_network(paths: Paths, network: Network) -> Paths:
-    """Paths at either level as positions in `network`, with every redundant node."""
-    placed = paths.over(network.ids)
-    if (placed.nodes < 0).any():
-        missing = paths.ids[paths.nodes[placed.nodes.argmin()]]
-        raise InputError(f"The node {missing} is not in the network. Give the network that the paths lie on.")
-    filled, bad = fill_roads(network, placed)
-    if len(bad):
-        step = " -> ".join(map(str, paths.ids[paths.nodes[bad[0] : bad[0] + 2]]))
-        raise InputError(
-            f"The step {step} is no road of the network. Give the network that the paths lie on."
-        )
-    return filled
 
 
 def _path_lines(paths: Paths, network: Network | None) -> np.ndarray:

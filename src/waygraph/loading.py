@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from waygraph.frames import on_network
 from waygraph.graph import network_io
 from waygraph.graph.catalog import get_dataset
 from waygraph.graph.lifecycle import Entry, check_available
@@ -18,6 +17,7 @@ from waygraph.loaders.paths import PATH_SUFFIXES, WeightKind, read_paths
 from waygraph.loaders.sources import find_files
 from waygraph.model.errors import InputError
 from waygraph.model.ledger import Ledger
+from waygraph.model.levels import on_network
 from waygraph.model.modes import MODES, mode_mask, mode_names
 from waygraph.model.network import Network
 from waygraph.model.paths import Paths

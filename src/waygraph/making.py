@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from waygraph.frames import on_network
 from waygraph.loaders.networks import read_network
 from waygraph.loaders.paths import WeightKind, read_paths
 from waygraph.loaders.times import DateOrder, time_zone
 from waygraph.loading import File, Tables, as_paths
 from waygraph.model.errors import InputError
 from waygraph.model.ledger import Ledger
-from waygraph.model.levels import junction_paths, path_lengths
+from waygraph.model.levels import junction_paths, on_network, path_lengths
 from waygraph.model.modes import MODES, mode_mask, mode_names
 from waygraph.model.network import Network
 from waygraph.model.paths import Paths

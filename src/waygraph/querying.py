@@ -15,6 +15,7 @@ from waygraph.graph.store import Store
 from waygraph.loaders.sources import existing_file
 from waygraph.loaders.tables import decode
 from waygraph.model.errors import InputError
+from waygraph.model.progress import progress
 from waygraph.selection import select
 
 _SELECTIONS = {"dataset": "rows", "other": "other_rows"}
@@ -67,7 +68,7 @@ def query(
             if given.get(name) is not None:
                 given[name] = str(given[name])
                 datasets.append(get_dataset(store, given[name], *found.kinds))
-    with reading(store, *datasets):
+    with reading(store, *datasets), progress("Running the query"):
         for dataset in datasets if ":FLOW" in found.text else ():
             check_flows(store, dataset)
         columns, records = run_query(store, found, given, write=write)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from waygraph.model.errors import InputError
 from waygraph.model.ledger import Ledger
-from waygraph.model.levels import fill_roads
+from waygraph.model.levels import on_network
 from waygraph.model.network import Network
 from waygraph.model.paths import Paths
 from waygraph.model.trips import ENDS, Trips
@@ -22,19 +22,9 @@ def checked_paths(sample: object, network: Network | None, model: str) -> tuple[
     ledger = Ledger("paths", len(sample))
     ledger.drop("the model has no route for it", int(np.count_nonzero(sample.sizes == 0)))
     sample = sample.visiting()
-    if network is None:
-        return sample, ledger
-    paths = sample.over(network.ids)
-    if len(strays := np.flatnonzero(paths.nodes < 0)):
-        fault = f"visits {sample.ids[sample.nodes[strays[0]]]}, which is no node"
-    else:
-        filled, jumps = fill_roads(network, paths)
-        if not len(jumps):
-            return filled, ledger
-        fault = "steps from {} to {}, which is no road".format(
-            *paths.ids[paths.nodes[jumps[0] : jumps[0] + 2]]
-        )
-    raise InputError(f"A path of {model} {fault} of the network. Fit the model on this network.")
+    if network is not None:
+        sample = on_network(sample, network, f"A path of {model}", "Fit the model on this network.")
+    return sample, ledger
 
 
 def checked_trips(sample: object, model: str) -> Trips:

@@ -8,7 +8,14 @@ from numba import njit
 
 from waygraph.analysis.de_bruijn import check_order, de_bruijn_layers, usable_order
 from waygraph.analysis.order_test import order_test
-from waygraph.generators.travellers import by_mode, mask_of, on_network, roads_taken, templates, with_routes
+from waygraph.generators.travellers import (
+    by_mode,
+    mask_of,
+    roads_taken,
+    templates,
+    training_paths,
+    with_routes,
+)
 from waygraph.model.arrays import Floats, Ids, Ints, offsets_of
 from waygraph.model.levels import fill_roads, junction_paths
 from waygraph.model.network import Network
@@ -81,7 +88,10 @@ class MultiOrder:
     def fit(cls, data: Paths, network: Network | None = None, order: int = 0) -> Self:
         """`order` is by default the optimal one, up to 5."""
         check_order(order or 1)
-        data, chains = data.visiting() if network is None else on_network(data, network, "multi-order")[0], {}
+        data, chains = (
+            data.visiting() if network is None else training_paths(data, network, "multi-order")[0],
+            {},
+        )
         for mode, rows in by_mode(data):
             paths, preference = data.take(rows), np.empty(0)
             if network is not None:

@@ -14,9 +14,9 @@ from waygraph.generators.travellers import (
     by_mode,
     ends_of,
     mask_of,
-    on_network,
     roads_taken,
     templates,
+    training_paths,
     with_routes,
 )
 from waygraph.model.arrays import Bools, Ints, filter_runs
@@ -40,7 +40,7 @@ class RouteChoice:
         """Learn from up to 20,000 paths a mode. `variety` scales the spread of tastes; at 0 all take the best route."""
         if not 0 <= variety <= _MAX_VARIETY:
             raise InputError(f"variety must be from 0 to {_MAX_VARIETY}, not {variety}.")
-        paths, network = on_network(data, network, "route-choice")
+        paths, network = training_paths(data, network, "route-choice")
         graph, rng, costs, detours = RoadGraph.of(network), np.random.default_rng(seed), {}, {}
         for mode, rows in by_mode(paths):
             own = paths.take(rows)

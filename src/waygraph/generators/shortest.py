@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from waygraph.generators.route_search import TASTES, Costs, RoadGraph
-from waygraph.generators.travellers import by_mode, ends_of, mask_of, on_network, templates, with_routes
+from waygraph.generators.travellers import by_mode, ends_of, mask_of, templates, training_paths, with_routes
 from waygraph.model.geometry import haversine
 from waygraph.model.network import Network
 from waygraph.model.paths import Paths
@@ -21,7 +21,7 @@ class Shortest:
     @classmethod
     def fit(cls, data: Paths, network: Network | None = None) -> Self:
         """There is nothing to learn."""
-        return cls(on_network(data, network, "shortest")[1])
+        return cls(training_paths(data, network, "shortest")[1])
 
     def sample(self, like: Paths, rng: np.random.Generator, count: int | None = None) -> Paths:
         """A path that ends where it starts, or whose ends its mode cannot join, has no route."""

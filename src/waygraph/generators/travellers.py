@@ -60,7 +60,7 @@ def with_routes(template: Paths, parts: Sequence[tuple[Ints, Ints, Ints]]) -> Pa
     return replace(template, nodes=np.concatenate(nodes).astype(np.int32)[visits], offsets=ordered)
 
 
-def on_network(data: Paths, network: Network | None, model: str) -> tuple[Paths, Network]:
+def training_paths(data: Paths, network: Network | None, model: str) -> tuple[Paths, Network]:
     """The training paths over the nodes of their network, which the model cannot do without."""
     if network is None:
         raise InputError(f"{model} needs paths on a network. Load them with --network.")

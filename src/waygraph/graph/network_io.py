@@ -17,6 +17,7 @@ from waygraph.model.arrays import Ints, offsets_of, owners, take_runs
 from waygraph.model.geometry import chord_metres, tiles, unit_vectors
 from waygraph.model.modes import ANY_MODE, MODES, mode_names
 from waygraph.model.network import Network
+from waygraph.model.progress import progress
 
 _ROAD = """length: $length[i], name: $name[i], highway: $highway[i],
     modes: $mode_names[$modes[i]], via: $via[$starts[i]..$starts[i + 1]],
@@ -119,7 +120,8 @@ def read_network(store: Store, dataset: Dataset) -> Network:
         pages = in_batches("Reading roads", len(ids), READ_BATCH // 2, read, threads=3)
     junctions, inner, roads = (pa.concat_tables(tables).to_pandas() for tables in zip(*pages, strict=True))
     pages.clear()
-    return _from_roads(junctions, inner, roads)
+    with progress("Joining roads"):
+        return _from_roads(junctions, inner, roads)
 
 
 def _from_roads(junctions: pd.DataFrame, inner: pd.DataFrame, roads: pd.DataFrame) -> Network:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from waygraph.model.arrays import Floats, Ints, offsets_of, sum_by, take_runs
+from waygraph.model.errors import InputError
 from waygraph.model.network import Network
 from waygraph.model.paths import Paths, as_text
 from waygraph.model.sorting import find_pairs
@@ -48,6 +49,25 @@ def fill_roads(network: Network, paths: Paths, rank: Floats | None = None) -> tu
     added[jumps[found >= 0]] = np.diff(via_offsets)
     filled = np.insert(nodes, np.repeat(np.arange(1, len(nodes) + 1), added), roads.via[via])
     return replace(paths, nodes=filled, offsets=offsets_of(added + 1)[paths.offsets]), jumps[found < 0]
+
+
+def on_network(
+    paths: Paths,
+    network: Network,
+    whose: str = "A path",
+    remedy: str = "Give the network that the paths lie on.",
+) -> Paths:
+    """Paths at either level as positions in `network`, with every redundant node. Any that leaves it is refused."""
+    placed = paths.over(network.ids)
+    if (placed.nodes < 0).any():
+        fault = f"visits {paths.ids[paths.nodes[placed.nodes.argmin()]]}, which is no node"
+    else:
+        filled, jumps = fill_roads(network, placed)
+        if not len(jumps):
+            return filled
+        here, there = paths.ids[paths.nodes[jumps[0] : jumps[0] + 2]]
+        fault = f"steps from {here} to {there}, which is no road"
+    raise InputError(f"{whose} {fault} of the network. {remedy}")
 
 
 def path_lengths(network: Network, detailed: Paths) -> Floats:

@@ -7,7 +7,17 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from waygraph.model.arrays import Bools, Floats, Ids, Ints, filter_runs, offsets_of, owners, sorted_unique
+from waygraph.model.arrays import (
+    Bools,
+    Floats,
+    Ids,
+    Ints,
+    filter_runs,
+    offsets_of,
+    owners,
+    sorted_unique,
+    take_runs,
+)
 from waygraph.model.geometry import haversine
 from waygraph.model.junctions import mark_junctions, trace_roads
 from waygraph.model.sorting import find_pairs, order_by
@@ -32,6 +42,12 @@ class Roads:
 
     def __len__(self) -> int:
         return len(self.source)
+
+    def lines(self, roads: Ints) -> tuple[Ints, Ints]:
+        """All nodes of some roads, from source to target, and their offsets."""
+        inner, offsets = take_runs(self.via_offsets, roads)
+        ends = np.column_stack([self.source[roads], self.target[roads]]).ravel()
+        return np.insert(self.via[inner], np.repeat(offsets, 2)[1:-1], ends), offsets_of(np.diff(offsets) + 2)
 
 
 @dataclass(frozen=True, eq=False)

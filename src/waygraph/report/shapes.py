@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from waygraph.model.arrays import Floats, Ints, offsets_of, owners, take_runs
+from waygraph.model.arrays import Floats, Ints, offsets_of, owners
 from waygraph.model.network import Network
 from waygraph.model.paths import Paths
 from waygraph.model.trips import ENDS, Trips
@@ -63,10 +63,7 @@ class Streets:
     def shapes(self) -> Shapes:
         """The roads without the bends that no zoom would show."""
         network, roads = self.network, self.network.roads
-        inner, inner_offsets = take_runs(roads.via_offsets, self.roads)
-        offsets = offsets_of(np.diff(inner_offsets) + 2)
-        ends = np.column_stack([roads.source[self.roads], roads.target[self.roads]]).ravel()
-        nodes = np.insert(roads.via[inner], np.repeat(inner_offsets, 2)[1:-1], ends)
+        nodes, offsets = roads.lines(self.roads)
         lines = shapely.linestrings(_metres(network.lon, network.lat)[nodes], indices=owners(offsets))
         lines = shapely.simplify(lines, _TOLERANCE_METRES, preserve_topology=False)
         kinds = network.streets["highway"].astype("str").str.removesuffix("_link")
