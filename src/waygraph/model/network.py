@@ -150,7 +150,7 @@ class Network:
         if not detailed:
             pairs = sorted_unique(self.roads.source.astype(np.int64) << 32 | self.roads.target)
             sources, kept = pairs >> 32, self.junction
-        return pd.Series(np.bincount(sources, minlength=len(kept))[kept], self.ids[kept], dtype=int)
+        return pd.Series(np.bincount(sources, minlength=len(kept))[kept], self.ids[kept]).astype("int64")
 
     def find_edges(self, source: Ints, target: Ints) -> Ints:
         """The edge from each source to its target, or -1."""
