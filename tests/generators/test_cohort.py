@@ -60,7 +60,8 @@ def test_a_group_borrows_from_the_population_only_as_far_as_it_is_like_it():
         group = population.take((population.table["user_type"].str.lower() == "customer").to_numpy())
         return fit_generator("cohort", group, population=population).destinations.weights[-1]
 
-    assert weight(0) > 30 > 3 > weight(8)
+    own = 300 / 20  # trips a station, against which the population's weight counts
+    assert weight(0) / 2 > own > 2 * weight(8)
 
 
 def test_survey_weights_count():

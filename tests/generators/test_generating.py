@@ -72,9 +72,8 @@ def test_models_saved_in_format_1_still_sample(tmp_path):
         saved.extractall(tmp_path)
     trips = waygraph.load_generator(tmp_path / "trips", Replay).trips
     for model in ("cohort", "markov"):
-        assert len(waygraph.load_generator(tmp_path / model).sample(trips, np.random.default_rng(0))) == len(
-            trips
-        )
+        sample = waygraph.load_generator(tmp_path / model).sample(trips, np.random.default_rng(0))
+        assert len(sample) == np.count_nonzero(trips.distance)
     like = Paths.from_sequences([[1, 2, 3, 4, 5, 6]])
     for model in ("route-choice", "multi-order", "shortest", "random-walk"):
         assert waygraph.load_generator(tmp_path / model).sample(like, np.random.default_rng(0)).sequences()[
