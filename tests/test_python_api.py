@@ -183,7 +183,7 @@ def test_a_value_is_stored_as_it_is(store, village, streets, name):
     assert (shown["count"], shown["synthetic"], list(shown["groups"])) == (2, True, ["bus", "car"])
     flows = waygraph.query(store, "flows", {"dataset": name}).set_index(["source", "target"])["count"]
     assert flows.to_dict() == Counter(step for nodes in paths.sequences() for step in pairwise(nodes))
-    for nodes, message in (([1, 99], "node 99"), ([1, 33], "1 -> 33")):
+    for nodes, message in (([1, 99], "visits 99"), ([1, 33], "from 1 to 33")):
         with pytest.raises(waygraph.InputError, match=message):
             waygraph.save_dataset(
                 store,

@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from waygraph.loaders.osm_access import DEFAULT_MODES, KEYS, way_modes
-from waygraph.model.arrays import Ints, filter_runs
+from waygraph.model.arrays import Ints, filter_runs, offsets_of, owners
 from waygraph.model.errors import InputError
 from waygraph.model.ledger import Ledger
 from waygraph.model.network import Network
@@ -96,16 +96,21 @@ def _highways(file: osmium.io.File) -> pa.Table:
 
 def _way_nodes(lists: pa.Array) -> tuple[Ints, pd.DataFrame]:
     """For each node of each way: the way's row, and the node's id and place."""
-    nodes = pc.split_pattern(pc.utf8_slice_codeunits(lists, 2), ",n")
-    listed = pc.not_equal(nodes.flatten(), "")
-    parts = pc.split_pattern(pc.replace_substring(nodes.flatten().filter(listed), "y", "x"), "x")
-    columns = {"id": pc.list_element(parts, 0).cast(pa.int64()).to_numpy()}
-    for position, axis in enumerate(("lon", "lat"), 1):
-        texts = pc.list_element(parts, position)
-        columns[axis] = (
-            pc.if_else(pc.equal(texts, ""), None, texts).cast(pa.float64()).to_numpy(zero_copy_only=False)
-        )
-    return pc.list_parent_indices(nodes).filter(listed).to_numpy(), pd.DataFrame(columns)
+    sizes, kinds = (
+        pc.count_substring(lists, "n").to_numpy(),
+        {"id": "int64", "lon": "float64", "lat": "float64"},
+    )
+    # `Nn1x2y3,n4x5y6` becomes the lines `1,2,3` and `4,5,6`.
+    text = pc.binary_join(pa.LargeListArray.from_arrays([0, len(lists)], lists), pa.scalar("", lists.type))[0]
+    lines = (
+        b"id,lon,lat"
+        + text.as_buffer().to_pybytes().translate(bytes.maketrans(b"nxy", b"\n,,"), b"N,")
+        + b"\n"
+    )
+    nodes = pyarrow.csv.read_csv(
+        pa.py_buffer(lines), convert_options=pyarrow.csv.ConvertOptions(column_types=kinds)
+    )
+    return owners(offsets_of(sizes)), nodes.to_pandas()
 
 
 def _locate_late_nodes(file: osmium.io.File, nodes: pd.DataFrame) -> None:
