@@ -6,6 +6,7 @@ Each part has a new server, set up as on a laptop with 16 GB. `--data` keeps the
 """
 
 import argparse
+import re
 import tempfile
 from pathlib import Path
 
@@ -44,7 +45,7 @@ ON_TRIPS = [
 def run(line, **places):
     """The seconds that one command takes."""
     return show(
-        line.replace("{data}/", "").replace("{out}/", ""),
+        re.sub(r"{\w+}/?", "", line),
         measure(command, *(word.format(**places) for word in line.split()), **ONCE),
     ).seconds
 
