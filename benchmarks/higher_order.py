@@ -5,7 +5,9 @@ Usage: python benchmarks/higher_order.py [--no-peer]
 """
 
 import json
+import os
 import sys
+import tempfile
 
 import numpy as np
 import pandas as pd
@@ -60,6 +62,7 @@ def layers_and_test(count):
 
 
 def pathpyg(count):
+    os.chdir(tempfile.gettempdir())  # pathpyG leaves a log in the working folder
     import pathpyG
 
     routes = made_up_routes(count)

@@ -96,21 +96,12 @@ def _highways(file: osmium.io.File) -> pa.Table:
 
 def _way_nodes(lists: pa.Array) -> tuple[Ints, pd.DataFrame]:
     """For each node of each way: the way's row, and the node's id and place."""
-    sizes, kinds = (
-        pc.count_substring(lists, "n").to_numpy(),
-        {"id": "int64", "lon": "float64", "lat": "float64"},
-    )
+    joined = pc.binary_join(pa.LargeListArray.from_arrays([0, len(lists)], lists), pa.scalar("", lists.type))
     # `Nn1x2y3,n4x5y6` becomes the lines `1,2,3` and `4,5,6`.
-    text = pc.binary_join(pa.LargeListArray.from_arrays([0, len(lists)], lists), pa.scalar("", lists.type))[0]
-    lines = (
-        b"id,lon,lat"
-        + text.as_buffer().to_pybytes().translate(bytes.maketrans(b"nxy", b"\n,,"), b"N,")
-        + b"\n"
-    )
-    nodes = pyarrow.csv.read_csv(
-        pa.py_buffer(lines), convert_options=pyarrow.csv.ConvertOptions(column_types=kinds)
-    )
-    return owners(offsets_of(sizes)), nodes.to_pandas()
+    lines = joined[0].as_buffer().to_pybytes().translate(bytes.maketrans(b"nxy", b"\n,,"), b"N,")
+    kinds = pyarrow.csv.ConvertOptions(column_types={"id": "int64", "lon": "float64", "lat": "float64"})
+    nodes = pyarrow.csv.read_csv(pa.py_buffer(b"id,lon,lat" + lines + b"\n"), convert_options=kinds)
+    return owners(offsets_of(pc.count_substring(lists, "n").to_numpy())), nodes.to_pandas()
 
 
 def _locate_late_nodes(file: osmium.io.File, nodes: pd.DataFrame) -> None:
