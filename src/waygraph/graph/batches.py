@@ -1,4 +1,4 @@
-"""Work on the graph in batches, from two threads."""
+"""Work on the graph in batches, from a few threads."""
 
 import threading
 import uuid

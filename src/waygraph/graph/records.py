@@ -142,7 +142,9 @@ def write_relationships(
         places = anchors.parameters({"source": ends[0][rows], "target": ends[1][rows]})
         write_once(store, query, key=key, **places, **lists(rows), **constants)
 
-    in_batches(f"Writing {kind} relationships", len(ends[0]), WRITE_BATCH, write)
+    # Writers of neighbouring tiles wait for the nodes on their border, and a third one fills that time.
+    threads = 2 if anchors.tiles is None else 3
+    in_batches(f"Writing {kind} relationships", len(ends[0]), WRITE_BATCH, write, threads=threads)
 
 
 def write_flows(store: Store, key: int, name: str, anchors: Anchors, flows: pd.DataFrame) -> None:
