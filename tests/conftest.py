@@ -39,6 +39,15 @@ def store(home):
         yield opened
 
 
+@pytest.fixture
+def local_server(store):
+    """The status of the running local server, for tests that are about that one."""
+    if "NEO4J_URI" in os.environ:
+        pytest.skip("this needs the local server")
+    store.read("RETURN 1")
+    return waygraph.server_status()
+
+
 @pytest.fixture(scope="session")
 def cli(home):
     return Cli()

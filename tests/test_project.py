@@ -30,7 +30,9 @@ def blocks(page):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
-def test_examples_run(page, cli, store, demo, tmp_path, monkeypatch):
+def test_examples_run(page, cli, store, demo, tmp_path, monkeypatch, request):
+    if any("db browser" in text for _, text in blocks(page)):
+        request.getfixturevalue("local_server")
     monkeypatch.chdir(tmp_path)
     for language, text in blocks(page):
         if language == "python":
@@ -91,6 +93,7 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(demo, tmp_path):
     assert printed == demo
 
 
+@pytest.mark.usefixtures("local_server")
 def test_compose_sets_neo4j_up_like_the_local_server(store):
     text = (ROOT / "docker/compose.yaml").read_text()
     ours = {

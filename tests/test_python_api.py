@@ -198,13 +198,11 @@ def test_a_value_is_stored_as_it_is(store, village, streets, name):
     assert waygraph.save_dataset(store, name, streets, synthetic=False, replace=True)["count"] == 6
 
 
-def test_py2neo_reads_the_graph(store, village):
+def test_py2neo_reads_the_graph(local_server, village):
     import py2neo
 
-    server = waygraph.server_status()
-    if not server["local"]:
-        pytest.skip("the login is read from the local server")
-    graph = py2neo.Graph(server["uri"], auth=(server["username"], Path(server["password_file"]).read_text()))
+    login = local_server["username"], Path(local_server["password_file"]).read_text()
+    graph = py2neo.Graph(local_server["uri"], auth=login)
     key = graph.nodes.match("Dataset", name=village).first()["waygraph_key"]
     junction = graph.nodes.match("Junction", waygraph_key=key, id=33).first()
     [road] = graph.relationships.match((junction, None), "ROAD")

@@ -7,8 +7,6 @@ import zipfile
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import pytest
-
 import waygraph
 from waygraph.graph.browser import CHAPTERS
 from waygraph.graph.queries import shipped_queries
@@ -24,18 +22,17 @@ def test_the_guide_has_every_query_once():
     assert sorted(name for names in CHAPTERS.values() for name in names) == list(shipped_queries())
 
 
-def test_one_password_opens_the_guide_and_its_queries_draw_names(cli, demo, store, chromium, tmp_path):
-    server = waygraph.server_status()
-    if not server["local"]:
-        pytest.skip("only the local server has the guide")
-    password = Path(server["password_file"]).read_text()
+def test_one_password_opens_the_guide_and_its_queries_draw_names(
+    cli, demo, store, local_server, chromium, tmp_path
+):
+    password = Path(local_server["password_file"]).read_text()
     printed = cli("db", "browser", "--no-open")
-    assert server["browser"] in printed
+    assert local_server["browser"] in printed
     assert password not in printed
     page, reached = chromium.new_page(viewport={"width": 1500, "height": 900}), []
     page.set_default_timeout(120_000)
     page.on("request", lambda request: reached.append(request))  # noqa: PLW0108 (Playwright refuses built-in methods)
-    page.goto(server["browser"])
+    page.goto(local_server["browser"])
     page.fill("[data-testid=password]", password)
     page.click("[data-testid=connect]")
     frames = page.locator("[data-testid=frame]")

@@ -1,5 +1,6 @@
 import ipaddress
 import json
+import os
 import socket
 import stat
 
@@ -14,6 +15,7 @@ from waygraph.graph.server import LocalServer
 from waygraph.graph.server_config import free_ports, java_options
 
 
+@pytest.mark.usefixtures("local_server")
 def test_the_server_is_private_and_silent(store, cli, home):
     status = cli.json("db", "start")
     server = LocalServer(home)
@@ -52,6 +54,7 @@ def test_a_taken_port_is_replaced():
 
 
 def test_a_server_that_cannot_start_says_why(cli, monkeypatch, tmp_path):
+    monkeypatch.delenv("NEO4J_URI", raising=False)
     monkeypatch.setenv("WAYGRAPH_HOME", str(tmp_path))
     monkeypatch.setenv("WAYGRAPH_HEAP", "plenty")
     assert "-Xmxplenty" in cli.error("list")
@@ -60,9 +63,10 @@ def test_a_server_that_cannot_start_says_why(cli, monkeypatch, tmp_path):
 @pytest.fixture
 def own_server(cli, home, monkeypatch, tmp_path):
     """The test server, reached as a user's own."""
-    monkeypatch.setenv("NEO4J_URI", cli.json("db", "start")["uri"].replace("bolt", "neo4j"))
+    if "NEO4J_URI" not in os.environ:
+        monkeypatch.setenv("NEO4J_URI", cli.json("db", "start")["uri"].replace("bolt", "neo4j"))
+        monkeypatch.setenv("NEO4J_PASSWORD", LocalServer(home).password())
     monkeypatch.setenv("NEO4J_USERNAME", "neo4j")
-    monkeypatch.setenv("NEO4J_PASSWORD", LocalServer(home).password())
     monkeypatch.setenv("NEO4J_DATABASE", "neo4j")
     monkeypatch.setenv("WAYGRAPH_HOME", str(tmp_path / "unused"))
 

@@ -205,18 +205,17 @@ def test_the_wrong_kind_of_data_is_refused(cli):
     assert "this needs trips" in cli.error("query", "cohort_hours", "-p", f"dataset={SEEN}")
 
 
-def test_no_query_scans_beyond_its_data_set(store):
+def test_no_query_scans_beyond_its_data_set(local_server):
     def scans(plan):
         if "Scan" in plan["operatorType"]:
             yield plan["args"]["Details"]
         for child in plan.get("children", ()):
             yield from scans(child)
 
-    status = waygraph.server_status()
-    if not status["local"]:
-        pytest.skip("plans are read from the local server")
-    login = status["username"], Path(status["password_file"]).read_text()
-    with neo4j.GraphDatabase.driver(status["uri"], auth=login, notifications_min_severity="OFF") as driver:
+    login = local_server["username"], Path(local_server["password_file"]).read_text()
+    with neo4j.GraphDatabase.driver(
+        local_server["uri"], auth=login, notifications_min_severity="OFF"
+    ) as driver:
         for query in shipped_queries().values():
             plan = driver.execute_query(
                 f"EXPLAIN {query.text}", dict.fromkeys(query.parameters, "x") | query.defaults
