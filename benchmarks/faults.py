@@ -26,7 +26,7 @@ from waygraph.graph.server import LocalServer
 
 SMALL, LARGE = 50, 60_000
 _STRAYS = """WITH COLLECT { MATCH (d:Dataset) RETURN d.waygraph_key } AS keys
-    MATCH (n) WHERE NOT n.waygraph_key IN keys OR n:WaygraphReceipt RETURN count(n) AS found"""
+    MATCH (n:!WaygraphStore) WHERE NOT n.waygraph_key IN keys OR n:WaygraphReceipt RETURN count(n) AS found"""
 _DRAFTED = """MATCH (d:WaygraphDraft) MATCH (t:Trip {waygraph_key: d.waygraph_key}) WHERE t.row >= 0
     RETURN 1 LIMIT 1"""
 
