@@ -289,6 +289,13 @@ def test_the_route_study_repeats_as_it_does_locally(store, dask, demo):
         pd.testing.assert_frame_equal(tables[title], table, check_exact=True)
 
 
+def test_the_cohort_study_repeats_as_it_does_locally(cli, dask, demo):
+    arguments = "study", "cohorts", "demo-bikes", "--train-on", "elderly", "--seeds", "2"
+    local = cli.json(*arguments)
+    with working(dask):
+        assert cli.json(*arguments, "--scheduler", dask.address) == local
+
+
 def test_a_worker_is_killed_in_the_middle_of_a_load(cli, store, dask, months, name, monkeypatch, tmp_path):
     def fatal(zone, columns, order, sources, read=trip_batches.read_batch, mark=tmp_path / "killed"):
         if sources[0].name.endswith("4.csv") and not mark.exists():
